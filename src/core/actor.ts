@@ -1,6 +1,6 @@
 import type { Db, Store } from "../store/index.ts";
 import type { Caller } from "./caller.ts";
-import type { Acting, Batch, Hints, Services, Work } from "./context.ts";
+import type { Acting, Batch, Hints, Services, Standing, Work } from "./context.ts";
 import type { Writer } from "./writer.ts";
 
 export interface Machinery {
@@ -42,6 +42,10 @@ export class Actor implements Acting {
 
   batch<Input, Result>(batch: Batch<Input, Result>, input: Input): Promise<Result> {
     return this.#machinery.writer.batch(this, batch, input);
+  }
+
+  standBy<Input, Result>(topic: string, batch: Batch<Input, Result>, input: Input): Standing<Result> {
+    return this.#machinery.writer.standBy(this, topic, batch, input);
   }
 
   as(caller: Caller): Acting {

@@ -18,8 +18,18 @@ export const systemClock: Clock = {
   },
 };
 
+const TIMES_REMEMBERED = 256;
+/** The calls of one commit share their times, and spelling one costs as much as a hash. */
+const lately = new Map<number, string>();
+
 export function iso(time: number): string;
 export function iso(time: number | null): string | null;
 export function iso(time: number | null): string | null {
-  return time === null ? null : new Date(time).toISOString();
+  if (time === null) return null;
+  let text = lately.get(time);
+  if (text === undefined) {
+    if (lately.size >= TIMES_REMEMBERED) lately.clear();
+    lately.set(time, (text = new Date(time).toISOString()));
+  }
+  return text;
 }

@@ -83,12 +83,17 @@ export type Batch<Input, Result> = (
   shared: { readonly db: Db; readonly workspaceId: string; readonly now: number },
 ) => Promise<(Result | Refusal)[]>;
 
+/** Ends a standing call. Resolves with its result if it was made and committed. */
+export type Standing<Result> = () => Promise<Result | undefined>;
+
 /** Reading, with the right to start writes. `db` sees committed data only. */
 export interface Acting extends Reading {
   /** Aborted when nobody waits for the result any more. */
   readonly signal: AbortSignal;
   write<Result>(work: Work<Result>): Promise<Result>;
   batch<Input, Result>(batch: Batch<Input, Result>, input: Input): Promise<Result>;
+  /** Makes the call once, inside the next commit on this node that wakes `topic`, which saves it a commit of its own. */
+  standBy<Input, Result>(topic: string, batch: Batch<Input, Result>, input: Input): Standing<Result>;
   /** The same, for another caller or workspace. */
   as(caller: Caller): Acting;
 }

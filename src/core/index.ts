@@ -14,7 +14,7 @@ export {
 export type { ActorKind, Caller, Role, Scope } from "./caller.ts";
 export { openCheckpoint, signCheckpoint, verifierKeyOf } from "./checkpoint.ts";
 export { DAY, HOUR, iso, MINUTE, SECOND } from "./clock.ts";
-export type { Acting, Batch, Context, Reading, Services, Tx } from "./context.ts";
+export type { Acting, Batch, Context, Reading, Services, Standing, Tx } from "./context.ts";
 export { conflict, malformed, nearest, notFound, quote, rateLimited, Refusal } from "./errors.ts";
 export { defineEvent } from "./events.ts";
 export * from "./fields.ts";

@@ -1,9 +1,10 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
 import type { Db, Store } from "../store/index.ts";
 import type { Caller } from "./caller.ts";
-import type { Batch, Hints, Services, Work } from "./context.ts";
+import type { Batch, Hints, Services, Standing, Work } from "./context.ts";
 import { Refusal, unavailable } from "./errors.ts";
 import type { EventListener } from "./events.ts";
+import { StandingCalls } from "./standing-calls.ts";
 import { CallTx, type AuditRecord, type Group } from "./transaction.ts";
 
 const LARGEST_GROUP = 512;
@@ -51,6 +52,7 @@ export class Writer {
   readonly #services: Services;
   readonly #listeners: readonly EventListener[];
   readonly #lanes = new Map<string, { queue: Call[]; drained: Promise<void> }>();
+  readonly #standing = new StandingCalls<Call>();
 
   constructor(store: Store, journal: Journal, services: Services, listeners: readonly EventListener[]) {
     this.#store = store;
@@ -76,6 +78,17 @@ export class Writer {
     return new Promise((resolve, reject) => queue.push({ author, batch, input, resolve, reject }));
   }
 
+  standBy<Input, Result>(author: Author, topic: string, batch: Batch<Input, Result>, input: Input): Standing<Result> {
+    let resolve: (result?: Result) => void;
+    const result = new Promise<Result | undefined>((settle) => (resolve = settle));
+    const call: Call = { author, batch, input, resolve: (found: Result) => resolve(found), reject: () => resolve() };
+    const withdraw = this.#standing.add(author.caller.workspaceId, topic, call);
+    return () => {
+      if (withdraw()) resolve();
+      return result;
+    };
+  }
+
   async idle(): Promise<void> {
     while (this.#lanes.size > 0) await Promise.all([...this.#lanes.values()].map((lane) => lane.drained));
   }
@@ -86,13 +99,13 @@ export class Writer {
     this.#lanes.delete(key);
   }
 
-  async #commit(calls: readonly Call[]): Promise<void> {
+  async #commit(calls: Call[]): Promise<void> {
     const endings: Ending[] = [];
     const topics = new Set<string>();
     try {
       await this.#store.transaction(async (db) => {
         for (const [workspaceId, own] of groupBy(calls, (call) => call.author.caller.workspaceId)) {
-          endings.push(...(await this.#writeWorkspace(db, workspaceId, own)));
+          endings.push(...(await this.#writeWorkspace(db, workspaceId, own, (call) => calls.push(call))));
         }
         for (const { tx } of endings) tx?.topics.forEach((topic) => topics.add(topic));
         await this.#store.broadcast(db, [...topics]);
@@ -109,14 +122,25 @@ export class Writer {
     }
   }
 
-  async #writeWorkspace(db: Db, workspaceId: string, calls: readonly Call[]): Promise<Ending[]> {
+  async #writeWorkspace(
+    db: Db,
+    workspaceId: string,
+    calls: readonly Call[],
+    joined: (call: Call) => void,
+  ): Promise<Ending[]> {
     const append = await this.#journal.open(db, workspaceId);
     // The time is read under the lock, so that it follows the order of the writes.
     const group = { db, now: this.#services.clock.now(), services: this.#services, listeners: this.#listeners };
     const endings: Ending[] = [];
-    for (const [batch, members] of groupBy(calls, (call) => call.batch)) {
-      endings.push(...(await this.#runBatch(group, workspaceId, batch, members)));
-    }
+    const run = async (some: readonly Call[]): Promise<void> => {
+      for (const [batch, members] of groupBy(some, (call) => call.batch)) {
+        endings.push(...(await this.#runBatch(group, workspaceId, batch, members)));
+      }
+    };
+    await run(calls);
+    const woken = this.#standing.take(workspaceId, new Set(endings.flatMap(({ tx }) => tx?.topics ?? [])));
+    woken.forEach(joined);
+    await run(woken);
     await append(endings.flatMap(({ tx }) => tx?.records ?? []));
     return endings;
   }
@@ -132,7 +156,8 @@ export class Writer {
     } catch (error) {
       // An outage may have taken the whole transaction with it.
       if (this.#store.describeOutage(error)) throw error;
-      await db.raw.script("rollback to call; release call");
+      await db.raw.query("rollback to call", []);
+      await db.raw.query("release call", []);
       if (calls.length === 1) return calls.map((call) => ({ call, error }));
       // One of them spoilt the batch: run each alone, so that only that one fails.
       const endings: Ending[] = [];

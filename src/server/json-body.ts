@@ -9,15 +9,22 @@ const DEEPEST_PARSED = 256;
 const utf8 = new TextDecoder("utf-8", { fatal: true });
 const [QUOTE, BACKSLASH, OPEN_ARRAY, CLOSE_ARRAY, OPEN_OBJECT, CLOSE_OBJECT] = Buffer.from('"\\[]{}');
 
-function nestsTooDeeply(bytes: Buffer): boolean {
+function endOfString(text: string, start: number): number {
+  for (let end = text.indexOf('"', start + 1); end >= 0; end = text.indexOf('"', end + 1)) {
+    let escapes = 0;
+    while (text.charCodeAt(end - 1 - escapes) === BACKSLASH) escapes++;
+    if (escapes % 2 === 0) return end;
+  }
+  return text.length;
+}
+
+function nestsTooDeeply(text: string): boolean {
   let depth = 0;
-  let inString = false;
-  for (let at = 0; at < bytes.length; at++) {
-    const byte = bytes[at];
-    if (byte === QUOTE) inString = !inString;
-    else if (inString) at += byte === BACKSLASH ? 1 : 0;
-    else if (byte === CLOSE_ARRAY || byte === CLOSE_OBJECT) depth--;
-    else if ((byte === OPEN_ARRAY || byte === OPEN_OBJECT) && ++depth > DEEPEST_PARSED) return true;
+  for (let at = 0; at < text.length; at++) {
+    const code = text.charCodeAt(at);
+    if (code === QUOTE) at = endOfString(text, at);
+    else if (code === CLOSE_ARRAY || code === CLOSE_OBJECT) depth--;
+    else if ((code === OPEN_ARRAY || code === OPEN_OBJECT) && ++depth > DEEPEST_PARSED) return true;
   }
   return false;
 }
@@ -25,14 +32,11 @@ function nestsTooDeeply(bytes: Buffer): boolean {
 /** An empty body is no body: some clients send a JSON content type with every request. */
 export function parseJsonBody(bytes: Buffer): unknown {
   if (bytes.length === 0) return undefined;
-  if (nestsTooDeeply(bytes)) {
-    throw malformed("body", `is nested deeper than the limit of ${DEEPEST_NESTING} levels.`, {
-      limit: DEEPEST_NESTING,
-    });
-  }
   try {
-    return JSON.parse(utf8.decode(bytes));
+    const text = utf8.decode(bytes);
+    if (!nestsTooDeeply(text)) return JSON.parse(text);
   } catch {
     throw malformed("body", "is not valid JSON in UTF-8.");
   }
+  throw malformed("body", `is nested deeper than the limit of ${DEEPEST_NESTING} levels.`, { limit: DEEPEST_NESTING });
 }

@@ -3,24 +3,25 @@ import { createRequire } from "node:module";
 import { Worker } from "node:worker_threads";
 import Database from "better-sqlite3";
 import type { QueryResult } from "kysely";
-import type { Connection } from "./db.ts";
+import { CACHED_STATEMENTS, compiledOnce, namedRows, sqliteValues } from "./sqlite-connection.ts";
 
 interface ThreadSettings {
   readonly file: string;
   readonly timeout: number;
-  readonly cachedStatements: number;
+  readonly readonly: boolean;
 }
 
-type Reply = { rows: unknown[] } | { message: string; code: string };
+type Reply = { columns: string[]; rows: unknown[][] } | { message: string; code: string };
 
 /** All that the thread runs. As text, it starts the same way from the sources and from the bundle. */
 const PROGRAM = `
   const { parentPort: port, workerData } = require("node:worker_threads");
-  const { driver, vectors, file, timeout, cachedStatements } = workerData;
+  const { driver, vectors, file, timeout, readonly, cachedStatements } = workerData;
   const statements = new Map();
   let database;
   function open() {
-    const opened = new (require(driver))(file, { readonly: true, timeout });
+    const opened = new (require(driver))(file, { readonly, timeout });
+    opened.pragma("fullfsync = on");
     try {
       require(vectors).load(opened);
     } catch {
@@ -36,26 +37,19 @@ const PROGRAM = `
     try {
       database ??= open();
       if (statements.size >= cachedStatements) statements.clear();
-      if (!statements.has(request.text)) statements.set(request.text, database.prepare(request.text));
-      port.postMessage({ rows: statements.get(request.text).all(request.values) });
+      if (!statements.has(request.text)) {
+        const statement = database.prepare(request.text).raw();
+        statements.set(request.text, { statement, columns: statement.columns().map((column) => column.name) });
+      }
+      const { statement, columns } = statements.get(request.text);
+      port.postMessage({ columns, rows: statement.all(request.values) });
     } catch ({ message, code = "SQLITE_ERROR" }) {
       port.postMessage({ message, code });
     }
   })`;
 
-/** SQLite has no arrays, so they travel as JSON. */
-export function sqliteValues(parameters: readonly unknown[]): unknown[] {
-  return parameters.map((value) => (Array.isArray(value) ? JSON.stringify(value) : value));
-}
-
-const readOnly = (): Promise<never> => Promise.reject(new Error("This connection only reads"));
-
-/** A reading connection on a thread of its own, which starts with the first query and again if it dies. */
-export class SqliteThread implements Connection {
-  readonly engine = "sqlite";
-  readonly script = readOnly;
-  readonly insertRows = readOnly;
-  readonly updateRows = readOnly;
+/** A connection on a thread of its own, which starts with the first query and again if it dies. */
+export class SqliteThread {
   readonly #settings: ThreadSettings;
   /** The thread answers in the order that it was asked. */
   readonly #waiting: ((reply: Reply) => void)[] = [];
@@ -68,10 +62,10 @@ export class SqliteThread implements Connection {
 
   async query<Row>(text: string, parameters: readonly unknown[]): Promise<QueryResult<Row>> {
     if (this.#closed) throw new Error("The store is closed");
-    (this.#worker ??= this.#start()).postMessage({ text, values: sqliteValues(parameters) }, []);
+    (this.#worker ??= this.#start()).postMessage({ text: compiledOnce(text), values: sqliteValues(parameters) }, []);
     const reply = await new Promise<Reply>((resolve) => this.#waiting.push(resolve));
     if ("code" in reply) throw new Database.SqliteError(reply.message, reply.code);
-    return { rows: reply.rows as Row[] };
+    return { rows: namedRows(reply.columns, reply.rows) };
   }
 
   async close(): Promise<void> {
@@ -82,10 +76,11 @@ export class SqliteThread implements Connection {
   }
 
   #start(): Worker {
-    let message = "The reading thread ended";
+    let message = "The database's thread ended";
     const require = createRequire(import.meta.url);
     const workerData = {
       ...this.#settings,
+      cachedStatements: CACHED_STATEMENTS,
       driver: require.resolve("better-sqlite3"),
       vectors: require.resolve("sqlite-vec"),
     };

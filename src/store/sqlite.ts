@@ -4,10 +4,11 @@ import { setTimeout as pause } from "node:timers/promises";
 import Database from "better-sqlite3";
 import type { QueryResult } from "kysely";
 import { Db, type Connection } from "./db.ts";
-import { sqliteValues, SqliteThread } from "./sqlite-thread.ts";
+import { SqliteConnection } from "./sqlite-connection.ts";
+import { RESTART_AFTER, WriteAheadLog } from "./sqlite-log.ts";
+import { SqliteThread } from "./sqlite-thread.ts";
 import { StartupError, type Store } from "./store.ts";
 
-const CACHED_STATEMENTS = 1_000;
 const WRITE_LOCK_WAIT_MS = 5_000;
 const WRITE_LOCK_RETRY_MS = 5;
 /** Long enough for an operator command to finish creating the database, short enough to feel immediate. */
@@ -21,52 +22,23 @@ const OUTAGES: Record<string, string> = {
   SQLITE_CANTOPEN: "the database could not be opened",
   SQLITE_CORRUPT: "the database is damaged",
   SQLITE_NOTADB: "the database is damaged",
+  PMQ_UNFLUSHED: "the disk failed to keep a write, and pmq takes no more until it is restarted",
 };
 
-class SqliteConnection implements Connection {
-  readonly engine = "sqlite";
-  readonly #database: Database.Database;
-  readonly #statements = new Map<string, Database.Statement>();
-
-  constructor(database: Database.Database) {
-    this.#database = database;
-  }
-
-  async query<Row>(text: string, parameters: readonly unknown[]): Promise<QueryResult<Row>> {
-    const statement = this.#prepare(text);
-    const values = sqliteValues(parameters);
-    if (statement.reader) return { rows: statement.all(values) as Row[] };
-    return { rows: [], numAffectedRows: BigInt(statement.run(values).changes) };
-  }
-
-  async script(text: string): Promise<void> {
-    this.#database.exec(text);
-  }
-
-  // In-process, a prepared statement per row is cheaper than packing the rows into one parameter.
-  async insertRows(table: string, columns: readonly string[], rows: readonly object[], onConflict = ""): Promise<void> {
-    const marks = columns.map(() => "?");
-    this.#runEach(`insert into ${table} (${columns.join()}) values (${marks.join()}) ${onConflict}`, columns, rows);
-  }
-
-  async updateRows(table: string, columns: readonly string[], rows: readonly object[]): Promise<void> {
-    const assignments = columns.map((column) => `${column} = ?`);
-    this.#runEach(`update ${table} set ${assignments.join()} where id = ?`, [...columns, "id"], rows);
-  }
-
-  #runEach(text: string, columns: readonly string[], rows: readonly object[]): void {
-    const statement = this.#prepare(text);
-    for (const row of rows) statement.run(...columns.map((column) => row[column as keyof object]));
-  }
-
-  #prepare(text: string): Database.Statement {
-    let statement = this.#statements.get(text);
-    if (!statement) {
-      if (this.#statements.size >= CACHED_STATEMENTS) this.#statements.clear();
-      this.#statements.set(text, (statement = this.#database.prepare(text)));
-    }
-    return statement;
-  }
+/** Holds a read's rows back while they may hold a commit that is not yet on disk. */
+function onceFlushed(connection: Pick<Connection, "query">, log: WriteAheadLog): Connection {
+  const readOnly = (): Promise<never> => Promise.reject(new Error("This connection only reads"));
+  return {
+    engine: "sqlite",
+    script: readOnly,
+    insertRows: readOnly,
+    updateRows: readOnly,
+    async query<Row>(text: string, parameters: readonly unknown[]): Promise<QueryResult<Row>> {
+      const result = await connection.query<Row>(text, parameters);
+      if (log.flushing) await log.flushing;
+      return result;
+    },
+  };
 }
 
 function describeOutage(error: unknown): string | undefined {
@@ -108,13 +80,14 @@ function openFiles(file: string): { writing: Database.Database; reading: Databas
   if (!existsSync(file)) writeFileSync(file, "", { flag: "a", mode: 0o600 });
   try {
     const writing = new Database(file, { timeout: WRITE_LOCK_WAIT_MS });
+    // WriteAheadLog adds the flush for each commit that `normal` leaves out.
     writing.exec(`
       pragma journal_mode = wal;
-      pragma synchronous = full;
+      pragma synchronous = normal;
       pragma fullfsync = on;
       pragma foreign_keys = on;
       pragma temp_store = memory;
-      pragma wal_autocheckpoint = 4000;
+      pragma wal_autocheckpoint = ${RESTART_AFTER};
       pragma journal_size_limit = 67108864;
       pragma busy_timeout = 0`);
     return { writing, reading: new Database(file, { readonly: true, timeout: WRITE_LOCK_WAIT_MS }) };
@@ -130,24 +103,30 @@ function openFiles(file: string): { writing: Database.Database; reading: Databas
 export function openSqlite(folder: string): Store {
   const file = join(folder, "pmq.db");
   const { writing, reading } = openFiles(file);
-  const thread = new SqliteThread({ file, timeout: WRITE_LOCK_WAIT_MS, cachedStatements: CACHED_STATEMENTS });
+  const thread = new SqliteThread({ file, timeout: WRITE_LOCK_WAIT_MS, readonly: true });
+  const log = new WriteAheadLog(writing, WRITE_LOCK_WAIT_MS);
   const writer = new Db(new SqliteConnection(writing));
+  const commit = writing.prepare("commit");
   let serverLock: Database.Database | undefined;
 
   return {
-    reader: new Db(new SqliteConnection(reading), new Db(thread)),
+    reader: new Db(onceFlushed(new SqliteConnection(reading), log), new Db(onceFlushed(thread, log))),
     parallelWriters: false,
     describeOutage,
 
     async transaction<Result>(work: (db: Db) => Promise<Result>): Promise<Result> {
+      log.check();
       await begin(writer);
+      let result: Result;
       try {
-        const result = await work(writer);
-        await writer.raw.query("commit", []);
-        return result;
-      } finally {
+        result = await work(writer);
+        commit.run();
+      } catch (error) {
         if (writing.inTransaction) writing.exec("rollback");
+        throw error;
       }
+      await log.flush();
+      return result;
     },
 
     // One server per file, so there is nobody else to tell.
@@ -168,7 +147,7 @@ export function openSqlite(folder: string): Store {
     },
 
     async close(): Promise<void> {
-      await thread.close();
+      await Promise.all([thread.close(), log.close()]);
       reading.close();
       writing.close();
       serverLock?.close();

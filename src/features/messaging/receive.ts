@@ -10,6 +10,7 @@ import {
   untrusted,
   UNTRUSTED_NOTICE,
   type Context,
+  type Standing,
 } from "../../core/index.ts";
 import { claimAll, giveBack, type Claimed, type Haul, type Poll } from "./claim.ts";
 import { EVERY_RANK, inboxTopic, nextAvailableAt, type Inbox } from "./queue.ts";
@@ -80,16 +81,25 @@ function look(context: Context, { inbox, inboxKey }: Poll): Promise<number> {
 }
 
 async function receive(context: Context, poll: Poll, waitMs: number): Promise<Haul | undefined> {
-  const haul = await longPoll<Haul>(context, { topic: inboxTopic(poll.inbox.recipientId), waitMs }, async () => {
-    // Looking first keeps an empty poll away from the write lock.
-    const lookAgainAt = await look(context, poll);
-    if (lookAgainAt > context.now) return { lookAgainAt };
-    const found = await context.batch(claimAll, poll);
-    return found.claimed.length > 0 ? { found } : { lookAgainAt };
-  });
-  if (!haul || !context.signal.aborted) return haul;
-  await context.write((tx) => giveBack(tx, haul.claimed));
-  return undefined;
+  const topic = inboxTopic(poll.inbox.recipientId);
+  let standing: Standing<Haul> | undefined;
+  let haul: Haul | undefined;
+  try {
+    haul = await longPoll<Haul>(context, { topic, waitMs }, async () => {
+      const handed = standing && (await standing());
+      if (handed?.claimed.length) return { found: handed };
+      // Looking first keeps an empty poll away from the write lock.
+      const lookAgainAt = await look(context, poll);
+      const found = lookAgainAt > context.now ? undefined : await context.batch(claimAll, poll);
+      standing = found?.claimed.length || waitMs === 0 ? undefined : context.standBy(topic, claimAll, poll);
+      return found?.claimed.length ? { found } : { lookAgainAt };
+    });
+    return context.signal.aborted ? undefined : haul;
+  } finally {
+    // Whoever left, or lost their credential, takes nothing with them.
+    const unsent = haul ? (context.signal.aborted ? haul : undefined) : await standing?.();
+    if (unsent?.claimed.length) await context.write((tx) => giveBack(tx, unsent.claimed));
+  }
 }
 
 export const getPending = defineOperation({

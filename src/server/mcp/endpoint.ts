@@ -5,17 +5,17 @@ import {
   ProtocolErrorCode,
   SUPPORTED_PROTOCOL_VERSIONS,
   type JSONRPCMessage,
-  type JSONRPCRequest,
 } from "@modelcontextprotocol/server";
 import type { FastifyReply, FastifyRequest } from "fastify";
-import type { Dispatcher } from "../../core/dispatcher.ts";
+import type { Outcome } from "../../core/context.ts";
+import type { Dispatcher, Visit } from "../../core/dispatcher.ts";
 import { Cancellations } from "./cancellation.ts";
 import { toolsetNamed } from "./listing.ts";
+import { plainResponse, readPlainCall, type PlainCall } from "./plain-calls.ts";
 import { createProtocolServer, type McpVisit } from "./protocol.ts";
 import { Switchboard } from "./switchboard.ts";
-import { isTool } from "./tools.ts";
+import { isTool, outcomeOfTool } from "./tools.ts";
 
-const MODERN_REVISION = "2026-07-28";
 const LARGEST_BATCH = 100;
 
 export type McpRequest = FastifyRequest<{ Params: { toolset?: string } }>;
@@ -28,14 +28,12 @@ function badRequest(reply: FastifyReply, message: string): FastifyReply {
 export class McpEndpoint {
   readonly #dispatcher: Dispatcher;
   readonly #legacy: Switchboard;
-  readonly #modern: Switchboard;
   readonly #cancellations = new Cancellations();
   readonly #general: ReturnType<typeof createMcpHandler>;
 
   constructor(dispatcher: Dispatcher) {
     this.#dispatcher = dispatcher;
     this.#legacy = new Switchboard(dispatcher);
-    this.#modern = new Switchboard(dispatcher);
     this.#general = createMcpHandler(({ authInfo }) =>
       createProtocolServer(dispatcher, () => authInfo?.extra?.sender as McpVisit),
     );
@@ -44,6 +42,9 @@ export class McpEndpoint {
   async serve(request: McpRequest, reply: FastifyReply): Promise<FastifyReply> {
     const sender = { visit: request.visit, toolset: toolsetNamed(this.#dispatcher.registry, request.params.toolset) };
     const headers = request.headers as Record<string, string | undefined>;
+    const call = readPlainCall(headers, request.body);
+    if (call && isTool(this.#dispatcher.registry, call.name)) return this.#servePlain(call, request.visit, reply);
+
     const version = headers["mcp-protocol-version"];
     const route = classifyInboundRequest({
       httpMethod: "POST",
@@ -62,9 +63,6 @@ export class McpEndpoint {
         `Unsupported MCP-Protocol-Version. Use one of: ${SUPPORTED_PROTOCOL_VERSIONS.join(", ")}.`,
       );
     }
-    if (route.kind === "modern" && route.messageKind === "request" && this.#isPlainCall(route.message, headers)) {
-      return reply.send(await this.#modern.exchange(route.message, sender));
-    }
     // Everything else has an HTTP status or a stream of its own, which the SDK's handler knows best.
     const raw = Object.assign(request.raw, { auth: { token: "", clientId: "", scopes: [], extra: { sender } } });
     await toNodeHandler(this.#general)(raw, reply.hijack().raw, request.body ?? null);
@@ -75,10 +73,10 @@ export class McpEndpoint {
     return this.#general.close();
   }
 
-  #isPlainCall({ method, params }: JSONRPCRequest, headers: Record<string, string | undefined>): boolean {
-    const name = headers["mcp-name"] ?? "";
-    const agrees = headers["mcp-protocol-version"] === MODERN_REVISION && headers["mcp-method"] === method;
-    return agrees && method === "tools/call" && params?.name === name && isTool(this.#dispatcher.registry, name);
+  async #servePlain(call: PlainCall, visit: Visit, reply: FastifyReply): Promise<FastifyReply> {
+    const run = (own: Visit): Promise<Outcome> => outcomeOfTool(this.#dispatcher, own, call.name, call.given);
+    const outcome = await (call.modern ? run(visit) : this.#cancellations.during(visit, call.id, run));
+    return reply.type("application/json; charset=utf-8").send(plainResponse(call, outcome));
   }
 
   async #serveLegacy(

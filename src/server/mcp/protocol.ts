@@ -3,7 +3,7 @@ import type { Dispatcher, Visit } from "../../core/dispatcher.ts";
 import { INSTRUCTIONS, SERVER_INFO } from "../../core/mcp-identity.ts";
 import type { Toolset } from "./listing.ts";
 import { listResources, readResource, RESOURCE_TEMPLATES } from "./resources.ts";
-import { callTool, listTools } from "./tools.ts";
+import { listTools, outcomeOfTool, toolResult } from "./tools.ts";
 
 export interface McpVisit {
   readonly visit: Visit;
@@ -22,7 +22,7 @@ export function createProtocolServer(dispatcher: Dispatcher, visitOf: (id: Reque
     return { tools: await listTools(dispatcher, visit, toolset) };
   });
   server.setRequestHandler("tools/call", ({ params }, { mcpReq }) =>
-    callTool(dispatcher, visitOf(mcpReq.id).visit, params.name, params.arguments),
+    outcomeOfTool(dispatcher, visitOf(mcpReq.id).visit, params.name, params.arguments).then(toolResult),
   );
   server.setRequestHandler("resources/list", (_, { mcpReq }) => ({
     resources: listResources(registry, visitOf(mcpReq.id).visit.caller),

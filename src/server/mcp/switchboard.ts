@@ -8,7 +8,7 @@ interface Line extends McpVisit {
 }
 
 /**
- * Puts every HTTP request of one protocol era through one long-lived SDK server, under ids of our own.
+ * Puts the HTTP requests of revisions before 2026-07-28 through one long-lived SDK server, under ids of our own.
  * The SDK's usual way, a server and a web Request for each call, costs several times the call itself.
  */
 export class Switchboard implements Transport {

@@ -107,15 +107,13 @@ async function callOtherTool(dispatcher: Dispatcher, visit: Visit, name: string,
   return callShortcut(dispatcher, visit, found, given).catch(refuse);
 }
 
-export async function callTool(
-  dispatcher: Dispatcher,
-  visit: Visit,
-  name: string,
-  given: unknown,
-): Promise<CallToolResult> {
-  const { ok, body } = await (offeredOperation(dispatcher.registry, name)
+export function outcomeOfTool(dispatcher: Dispatcher, visit: Visit, name: string, given: unknown): Promise<Outcome> {
+  return offeredOperation(dispatcher.registry, name)
     ? dispatcher.dispatch(visit, name, given)
-    : callOtherTool(dispatcher, visit, name, given));
+    : callOtherTool(dispatcher, visit, name, given);
+}
+
+export function toolResult({ ok, body }: Outcome): CallToolResult {
   const content = [{ type: "text" as const, text: JSON.stringify(body) }];
   // Some clients show the model only the text, and some only the structured value.
   return ok ? { content, structuredContent: body } : { content, isError: true };
