@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
 import { ROLES, scopesAllowedTo } from "../src/core/index.ts";
 import { operations } from "./support/http-caller.ts";
+import { cases, idsIn, roleFor, stage } from "./support/staging.ts";
 import { onBothEngines } from "./support/world.ts";
 
 const PUBLIC_OPERATIONS = [
@@ -12,11 +13,6 @@ const PUBLIC_OPERATIONS = [
   "finish_passkey_sign_in",
   "signup",
 ];
-const ULID = /\b[0-7][0-9A-HJKMNP-TV-Z]{25}\b/g;
-
-const files = import.meta.glob("../src/features/**/*.walk.ts", { eager: true, import: "default" });
-const cases = Object.assign({}, ...Object.values(files));
-const idsIn = (value) => JSON.stringify(value).match(ULID) ?? [];
 
 test("every operation has a walk case, and only the pinned ones are public", () => {
   expect(Object.keys(cases).toSorted()).toEqual([...operations.keys()].toSorted());
@@ -24,27 +20,6 @@ test("every operation has a walk case, and only the pinned ones are public", () 
     PUBLIC_OPERATIONS,
   );
 });
-
-async function stage(world, role, via) {
-  const { workspace, ...callers } = await world.workspace({
-    me: role,
-    agent: "agent",
-    orchestrator: "orchestrator",
-    user: "user",
-  });
-  const project = (await workspace.operator("create_project", { name: "Main" })).project.project_id;
-  const known = new Set([
-    workspace.id,
-    ...Object.values<any>(callers).flatMap((caller) => [caller.id, caller.credentialId]),
-  ]);
-  /** The ids of every record that the case makes. */
-  const records = new Set([project]);
-  for (const caller of Object.values<any>(callers)) {
-    caller.via = via;
-    caller.onResult = (body) => idsIn(body).forEach((id) => known.has(id) || records.add(id));
-  }
-  return { scene: { ...callers, project, workspace, world }, known, records };
-}
 
 /** Either nothing happened, or what happened shows none of the `hidden` ids that were not passed in. */
 function expectNothingRevealed({ body }, args, hidden) {
@@ -72,7 +47,8 @@ async function expectGatesHold({ name, access }, { me, workspace }, args, role) 
 
 async function walk(world, operation, via) {
   const { name, access, effect } = operation;
-  const { role = access.roles?.[0] ?? "agent", given, check, projectless, unaudited, auditedRead } = cases[name];
+  const role = roleFor(operation);
+  const { given, check, projectless, unaudited, auditedRead } = cases[name];
   const { scene, known, records } = await stage(world, role, via);
   const { me, workspace } = scene;
   const args = (await given?.(scene)) ?? {};
