@@ -1,0 +1,1 @@
+export { ownedBy, readCatalogue, type Catalogue, type CatalogueTable, type Owner } from "./catalogue.ts";
