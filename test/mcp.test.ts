@@ -31,6 +31,30 @@ onOneEngine("MCP", (world) => {
   });
 
   test.for([
+    ["a result", { name: "get_template", arguments: { name: "directive" } }],
+    ["a refusal", { name: "get_template", arguments: { name: 'no "such" one' } }],
+    ["no arguments", { name: "list_templates" }],
+  ])("a plain call is answered as the SDK answers it: %s", async ([, params]) => {
+    const me = await agent();
+    const modern = { "mcp-protocol-version": "2026-07-28", "mcp-method": "tools/call", "mcp-name": params.name };
+    const _meta = {
+      "io.modelcontextprotocol/protocolVersion": "2026-07-28",
+      "io.modelcontextprotocol/clientCapabilities": {},
+    };
+    const answer = async (headers, more) => {
+      const body = JSON.stringify({ jsonrpc: "2.0", id: 'a"1', method: "tools/call", params: { ...params, ...more } });
+      const accept = "application/json, text/event-stream";
+      const reply = await me.fetch("/mcp", { method: "POST", body, headers: { accept, ...headers } });
+      return [reply.status, JSON.parse((await reply.text()).replace(/(request_id\W+)\w+/, "$1"))];
+    };
+    // A member that pmq does not know leaves the request to the SDK.
+    expect(await answer({}, {})).toEqual(await answer({}, { unknown: 1 }));
+    expect(await answer(modern, { _meta })).toEqual(await answer(modern, { _meta, unknown: 1 }));
+    expect((await answer(modern, { _meta }))[1].result.resultType).toBe("complete");
+    expect((await answer({ ...modern, "mcp-name": "send" }, { _meta }))[0]).toBe(400);
+  });
+
+  test.for([
     ["archive a project", "archive_project"],
     ["extend_lease", "extend_lease"],
     ["who did what audit", "browse_audit_log"],

@@ -1,9 +1,11 @@
 import { resolve } from "node:path";
 import { Option, type Command } from "commander";
-import type { Settings } from "../core/settings.ts";
+import { USUAL_RETENTION_DAYS, type Settings } from "../core/settings.ts";
 import { usageError } from "./output.ts";
 
 export const DEFAULT_PORT = "7467";
+/** Longer than an idempotency key lasts, and than a webhook is retried. */
+const SHORTEST_RETENTION_DAYS = 7;
 
 export interface SettingFlags {
   data?: string;
@@ -20,6 +22,7 @@ export interface SettingFlags {
   oauthWithout?: string;
   githubUrl?: string;
   signup?: string;
+  retentionDays?: string;
   rateLimits?: string;
 }
 
@@ -40,6 +43,10 @@ export function withSettings(command: Command): Command {
     ["--oauth-without <parts>", "leave out metadata-documents, iss, or both"],
     ["--github-url <url>", "the API of a GitHub Enterprise Server, for the merge gate"],
     ["--signup <on|off>", "let anyone who can reach the server make a workspace; default off"],
+    [
+      "--retention-days <days|off>",
+      `how long finished messages and webhook deliveries are kept; default ${USUAL_RETENTION_DAYS}`,
+    ],
     ["--rate-limits <limits>", "off, or calls a minute such as send=600,workspace=5000"],
   ];
   for (const [flags, description] of settings) {
@@ -57,6 +64,12 @@ function readPort(text: string): number {
 export function readUrl(name: string, text: string): string {
   if (/^https?:\/\//i.test(text) && URL.canParse(text)) return new URL(text).href.replace(/\/+$/, "");
   throw usageError(`${name} must be an http:// or https:// URL.`);
+}
+
+function readRetention(text: string): number {
+  if (text.toLowerCase() === "off") return Infinity;
+  if (/^\d+$/.test(text) && Number(text) >= SHORTEST_RETENTION_DAYS) return Number(text);
+  throw usageError(`Retention is "off" or at least ${SHORTEST_RETENTION_DAYS} days, not "${text}".`);
 }
 
 function readRateLimits(text: string): Settings["rateLimits"] {
@@ -92,6 +105,7 @@ export async function readSettings(flags: SettingFlags): Promise<Settings> {
     allowOutbound: flags.allowOutbound?.split(/[,\s]+/).filter(Boolean),
     githubUrl: flags.githubUrl ? readUrl("The GitHub URL", flags.githubUrl) : undefined,
     signup: flags.signup?.toLowerCase() === "on",
+    retentionDays: flags.retentionDays ? readRetention(flags.retentionDays) : undefined,
     rateLimits: readRateLimits(flags.rateLimits ?? ""),
   };
 }

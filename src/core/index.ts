@@ -27,6 +27,7 @@ export { longPoll, waitField } from "./long-poll.ts";
 export { consistencySpans, Frontier, inclusionSpans, leafHash, nodeHash, splitOf, type Span } from "./merkle.ts";
 export { defineFeature, defineOperation, type Resource, type Shortcut } from "./operation.ts";
 export { CursorPaging, fitList, LIST_BUDGET, listOf, NumberedPaging, OffsetPaging } from "./paging.ts";
+export { defineRetention } from "./retention.ts";
 export { sessionField, sessionOf } from "./session.ts";
 export type { AuditRecord } from "./transaction.ts";
 export { WriteBehind } from "./write-behind.ts";

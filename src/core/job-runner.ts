@@ -4,7 +4,7 @@ import { anyOf, precompile, type Tables } from "../store/index.ts";
 import { Actor, type Machinery } from "./actor.ts";
 import { internalCaller } from "./caller.ts";
 import { HOUR, MINUTE, SECOND } from "./clock.ts";
-import { JOBS_TOPIC, type Job } from "./jobs.ts";
+import { jobsTopic, type Job } from "./jobs.ts";
 import { Watch } from "./signals.ts";
 import type { JobRow } from "./tables.ts";
 
@@ -34,7 +34,7 @@ export class JobRunner {
   /** Acts on the job table itself, outside any workspace. */
   readonly #clerk: Actor;
   #ended = 0;
-  #loop: Promise<void> | undefined;
+  #loops: Promise<void>[] = [];
   #lastPass: Promise<unknown> = Promise.resolve();
 
   constructor(machinery: Machinery, jobs: readonly Job<never>[]) {
@@ -53,14 +53,14 @@ export class JobRunner {
         if (job.everyMs) await tx.enqueue(job, null, { key: "sweep", delayMs: job.everyMs });
       }
     });
-    this.#loop = this.#runUntilStopped();
+    this.#loops = this.#jobs.map((job) => this.#runUntilStopped(job));
   }
 
   /** Resolves once nothing is due or running on this node. */
   async settle(): Promise<void> {
     for (let quiet = false; !quiet; await Promise.all(this.#running.keys())) {
       const ended = this.#ended;
-      const nextDue = await this.#pass();
+      const nextDue = Math.min(...(await Promise.all(this.#jobs.map((job) => this.#pass(job)))));
       // A job that ended during the pass may have left work that the pass had already looked for.
       quiet = nextDue > this.#clerk.now && this.#running.size === 0 && ended === this.#ended;
     }
@@ -68,15 +68,15 @@ export class JobRunner {
 
   async stop(): Promise<void> {
     this.#stopping.abort();
-    await this.#loop;
+    await Promise.all(this.#loops);
     await Promise.all(this.#running.keys());
   }
 
-  async #runUntilStopped(): Promise<void> {
+  async #runUntilStopped(job: Job<never>): Promise<void> {
     const { signal } = this.#stopping;
-    const watch = new Watch(this.#machinery.services, JOBS_TOPIC);
+    const watch = new Watch(this.#machinery.services, jobsTopic(job.name));
     while (!signal.aborted) {
-      const nextDue = await this.#pass().catch((error: unknown) => {
+      const nextDue = await this.#pass(job).catch((error: unknown) => {
         this.#machinery.services.log.error({ err: error }, "Could not look for jobs");
         return this.#clerk.now + 5 * SECOND;
       });
@@ -85,13 +85,9 @@ export class JobRunner {
     watch.stop();
   }
 
-  /** Starts what is due and has room, and returns when the next job falls due. Passes never overlap. */
-  #pass(): Promise<number> {
-    const pass = this.#lastPass.then(async () => {
-      let nextDue = Infinity;
-      for (const job of this.#jobs) nextDue = Math.min(nextDue, await this.#startDue(job));
-      return nextDue;
-    });
+  /** Starts what is due and has room, and returns when the next such job falls due. Passes never overlap. */
+  #pass(job: Job<never>): Promise<number> {
+    const pass = this.#lastPass.then(() => this.#startDue(job));
     this.#lastPass = pass.catch(() => {});
     return pass;
   }
@@ -107,7 +103,7 @@ export class JobRunner {
       const run = this.#run(job, row).finally(() => {
         this.#running.delete(run);
         this.#ended++;
-        this.#machinery.services.signals.raise([JOBS_TOPIC]);
+        this.#machinery.services.signals.raise([jobsTopic(job.name)]);
       });
       this.#running.set(run, job);
     }

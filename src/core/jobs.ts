@@ -1,8 +1,12 @@
 import { sql } from "kysely";
+import { precompile } from "../store/index.ts";
 import type { Acting, Tx } from "./context.ts";
 import { newId } from "./ids.ts";
+import type { JobRow } from "./tables.ts";
 
-export const JOBS_TOPIC = "jobs";
+export function jobsTopic(kind: string): string {
+  return `jobs:${kind}`;
+}
 
 export interface JobContext extends Acting {
   /** 1 on the first try. */
@@ -34,29 +38,32 @@ export function defineJob<Payload = null>(job: Job<Payload>): Job<Payload> {
   return job;
 }
 
+const request = precompile(
+  (db, job: Pick<JobRow, "id" | "workspace_id" | "kind" | "job_key" | "run_at" | "payload">) => {
+    const { id, workspace_id, kind, job_key, run_at, payload } = job;
+    return db
+      .insertInto("jobs")
+      .values({ id, workspace_id, kind, job_key, run_at, payload, attempts: 0, leased_until: 0, generation: 0 })
+      .onConflict((clash) =>
+        clash.columns(["kind", "workspace_id", "job_key"]).doUpdateSet((eb) => ({
+          payload,
+          attempts: 0,
+          run_at: sql<number>`case when jobs.run_at < excluded.run_at then jobs.run_at else excluded.run_at end`,
+          generation: eb("jobs.generation", "+", 1),
+        })),
+      );
+  },
+);
+
 export async function enqueue(tx: Tx, kind: string, payload: unknown, schedule: Schedule = {}): Promise<void> {
   const id = newId(tx.now);
-  const runAt = tx.now + (schedule.delayMs ?? 0);
-  const request = { payload: JSON.stringify(payload), attempts: 0 };
-  await tx.db
-    .insertInto("jobs")
-    .values({
-      ...request,
-      id,
-      workspace_id: tx.caller.workspaceId,
-      kind,
-      job_key: schedule.key ?? id,
-      run_at: runAt,
-      leased_until: 0,
-      generation: 0,
-    })
-    .onConflict((clash) =>
-      clash.columns(["kind", "workspace_id", "job_key"]).doUpdateSet((eb) => ({
-        ...request,
-        run_at: sql<number>`case when jobs.run_at < excluded.run_at then jobs.run_at else excluded.run_at end`,
-        generation: eb("jobs.generation", "+", 1),
-      })),
-    )
-    .execute();
-  tx.wake(JOBS_TOPIC);
+  await request(tx.db, {
+    id,
+    workspace_id: tx.caller.workspaceId,
+    kind,
+    job_key: schedule.key ?? id,
+    run_at: tx.now + (schedule.delayMs ?? 0),
+    payload: JSON.stringify(payload),
+  });
+  tx.wake(jobsTopic(kind));
 }

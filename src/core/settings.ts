@@ -1,6 +1,8 @@
 /** Calls a minute, by operation name, `workspace` or `default`. */
 export type RateLimits = Readonly<Record<string, number>>;
 
+export const USUAL_RETENTION_DAYS = 90;
+
 /** The operator's choices, from flags and `PMQ_*` variables. */
 export interface Settings {
   readonly dataFolder: string;
@@ -23,6 +25,8 @@ export interface Settings {
   readonly githubUrl?: string;
   /** Whether anyone may make a workspace with `signup`. */
   readonly signup?: boolean;
+  /** How long finished messages and webhook deliveries are kept. May be Infinity. */
+  readonly retentionDays?: number;
   /** Changes to the default limits, or no limits at all. */
   readonly rateLimits: RateLimits | "off";
 }

@@ -1,7 +1,13 @@
+import { fdatasync } from "node:fs";
 import { sql } from "kysely";
-import { expect, onTestFinished, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { scratchFolder } from "../../test/support/system.ts";
 import { openStore } from "./index.ts";
+
+vi.mock("node:fs", async (original) => {
+  const fs = await original();
+  return { ...fs, fdatasync: vi.fn(fs.fdatasync) };
+});
 
 async function open(dataFolder = scratchFolder()) {
   const store = await openStore({ dataFolder });
@@ -34,4 +40,28 @@ test("slow reads answer in turn, see each commit, survive an error and cannot wr
   ]);
   await store.transaction((db) => sql`update notes set n = 2`.execute(db));
   expect(await read(queries[0])).toEqual([{ n: 2 }]);
+});
+
+test("neither a write nor a read of it is answered before the log is flushed", async () => {
+  const store = await open();
+  await store.transaction((db) => sql`create table notes (n)`.execute(db));
+  const answered = [];
+  const flush = await new Promise((resolve) => {
+    vi.mocked(fdatasync).mockImplementationOnce((_, done) => resolve(done));
+    void store.transaction((db) => sql`insert into notes values (1)`.execute(db)).then(() => answered.push("write"));
+  });
+  const read = sql`select n from notes`.execute(store.reader).finally(() => answered.push("read"));
+  await new Promise(setImmediate);
+  expect(answered).toEqual([]);
+  flush(null);
+  expect((await read).rows).toEqual([{ n: 1 }]);
+});
+
+test("after a failed flush no write is taken, and reads go on", async () => {
+  const store = await open();
+  const create = (name) => store.transaction((db) => sql`create table ${sql.table(name)} (n)`.execute(db));
+  vi.mocked(fdatasync).mockImplementationOnce((_, done) => done(new Error("EIO")));
+  for (const name of ["first", "second"])
+    expect(await create(name).catch((error) => store.describeOutage(error))).toContain("restarted");
+  expect((await sql`select 1 from sqlite_master where name = 'second'`.execute(store.reader)).rows).toEqual([]);
 });

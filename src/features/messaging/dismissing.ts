@@ -47,7 +47,7 @@ export const discardDeadLetter = defineOperation({
     const state = stateOf(row, tx.now);
     if (state !== "dead_letter") throw conflict(`The message is ${state}, not a dead letter.`, { state });
     await recordEndings(tx, [row]);
-    const discarded = { ...asOf(row, tx.now), status: "expired" } as const;
+    const discarded = { ...asOf(row, tx.now), status: "expired", settled_at: tx.now } as const;
     await saveDeliveries(tx.db, [discarded]);
     tx.audit("message.discarded", { subject: message_id });
     return { message: presentProgress(discarded, tx.now) };

@@ -5,6 +5,7 @@ import { getTemplate, listRecipients, listTemplates, resources } from "./discove
 import { discardDeadLetter, markMessageDone } from "./dismissing.ts";
 import { listInbox, listMessages, listSentMessages } from "./lists.ts";
 import { getPending } from "./receive.ts";
+import { forgetOldMessages } from "./retention.ts";
 import { send, validate } from "./send.ts";
 import { ack, extendLease, nack } from "./settle.ts";
 import { migrations } from "./tables.ts";
@@ -20,7 +21,7 @@ export const messaging = defineFeature({
   area: "messaging",
   migrations,
   resources,
-  jobs: [sweepEndedMessages],
+  jobs: [sweepEndedMessages, forgetOldMessages],
   operations: [
     send,
     validate,

@@ -1,4 +1,4 @@
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
 import { bodies, held, note, post, progress, take } from "../../../test/support/mail.ts";
 import { until } from "../../../test/support/system.ts";
 import { onBothEngines } from "../../../test/support/world.ts";
@@ -133,6 +133,18 @@ onBothEngines("receiving", (world) => {
     await workspace.operator("revoke_credential", { credential_id: bob.credentialId });
     const sent = await post(alice, bob);
     expect([(await poll).code, (await progress(alice, sent)).state]).toEqual(["POSTMQ_UNAUTHENTICATED", "pending"]);
+  });
+
+  test("a parked poll is served by the send's own commit, if its filter allows", async () => {
+    const { alice, bob } = await world.workspace(PAIR);
+    const polls = ["low", "normal"].map((name) => bob.call("get_pending", { ...WAIT, filter: { priority: [name] } }));
+    await world.clock.sleepers(2, WAIT_MS);
+    const commits = vi.spyOn(world.server.runtime.store, "transaction");
+    await post(alice, bob);
+    expect([(await polls[1]).data.length, commits.mock.calls.length]).toEqual([1, 1]);
+    commits.mockRestore();
+    await alice.call("send", { ...note("bob"), priority: "low" });
+    expect((await polls[0]).data).toMatchObject([{ envelope: { priority: "low", retry_count: 0 } }]);
   });
 
   test("an empty poll takes no lock", async () => {

@@ -1,4 +1,5 @@
 import { lookup } from "node:dns";
+import type { IncomingHttpHeaders } from "node:http";
 import type { LookupFunction } from "node:net";
 import type { Agent } from "undici";
 import type { Services } from "../../core/index.ts";
@@ -28,6 +29,12 @@ export interface OutboundRequest {
   readonly signal?: AbortSignal;
 }
 
+export interface OutboundReply {
+  readonly status: number;
+  readonly headers: IncomingHttpHeaders;
+  readonly body: Buffer<ArrayBuffer>;
+}
+
 class PrivateAddress extends Error {}
 
 /** The socket connects to the very addresses checked here, so a name cannot change its answer in between. */
@@ -47,7 +54,7 @@ async function openPools(): Promise<{ listed: Agent; open: Agent }> {
 
 const REDIRECTS = new Set([301, 302, 303, 307, 308]);
 
-async function exchange(services: Services, request: OutboundRequest, signal: AbortSignal): Promise<Response> {
+async function exchange(services: Services, request: OutboundRequest, signal: AbortSignal): Promise<OutboundReply> {
   const { purpose, url, method = "GET", headers, body, maxBytes } = request;
   const pools = await services.shared(openPools);
   const pool = isListed(purpose, url, services.settings.allowOutbound) ? pools.listed : pools.open;
@@ -72,17 +79,14 @@ async function exchange(services: Services, request: OutboundRequest, signal: Ab
       `${url.host} answered with a redirect, and pmq follows none. Give the final URL.`,
     );
   }
-  return new Response(size > 0 ? Buffer.concat(chunks) : null, {
-    status: reply.statusCode,
-    headers: Object.entries(reply.headers).map(([name, value]): [string, string] => [name, String(value)]),
-  });
+  return { status: reply.statusCode, headers: reply.headers, body: Buffer.concat(chunks) };
 }
 
 /**
  * Makes one request and reads all of the reply, whatever its status. Nothing is decompressed.
  * Throws an `OutboundError`, or the reason of the caller's own signal.
  */
-export async function sendOutbound(services: Services, request: OutboundRequest): Promise<Response> {
+export async function requestOutbound(services: Services, request: OutboundRequest): Promise<OutboundReply> {
   const { purpose, url, timeoutMs, signal } = request;
   const obstacle = obstacleTo(purpose, url, services.settings.allowOutbound);
   if (obstacle) throw new OutboundError("blocked", obstacle);
@@ -107,4 +111,13 @@ export async function sendOutbound(services: Services, request: OutboundRequest)
     cancelTimer();
     signal?.removeEventListener("abort", abort);
   }
+}
+
+/** The same, in the form that `fetch` gives. That costs as much again as the request. */
+export async function sendOutbound(services: Services, request: OutboundRequest): Promise<Response> {
+  const { status, headers, body } = await requestOutbound(services, request);
+  return new Response(body.length > 0 ? body : null, {
+    status,
+    headers: Object.entries(headers).map(([name, value]): [string, string] => [name, String(value)]),
+  });
 }

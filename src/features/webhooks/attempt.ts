@@ -1,5 +1,5 @@
 import { clamp, DAY, HOUR, iso, MINUTE, SECOND, type Acting } from "../../core/index.ts";
-import { OutboundError, sendOutbound } from "../outbound/index.ts";
+import { OutboundError, requestOutbound } from "../outbound/index.ts";
 import type { Signer } from "./keys.ts";
 import type { PushRow } from "./tables.ts";
 
@@ -46,7 +46,7 @@ export async function attempt(
   const headers = { "content-type": "application/json", "user-agent": "pmq", ...sign(event.id, body) };
   const limits = { timeoutMs: TIMEOUT_MS, maxBytes: LARGEST_REPLY_BYTES, signal };
   try {
-    const reply = await sendOutbound(services, {
+    const reply = await requestOutbound(services, {
       purpose: "webhooks",
       url: new URL(url),
       method: "POST",
@@ -54,14 +54,15 @@ export async function attempt(
       body,
       ...limits,
     });
-    const { ok, status } = reply;
+    const { status } = reply;
+    const ok = status >= 200 && status < 300;
     return {
       delivered: ok,
       status,
-      excerpt: (await reply.text()).slice(0, EXCERPT_LENGTH).replaceAll("\0", "").toWellFormed() || null,
+      excerpt: reply.body.toString().slice(0, EXCERPT_LENGTH).replaceAll("\0", "").toWellFormed() || null,
       error: ok ? null : `The destination answered ${status}.`,
       final: status === GONE,
-      retryAfterMs: waitAskedBy(reply.headers.get("retry-after") ?? "", services.clock.now()),
+      retryAfterMs: waitAskedBy(String(reply.headers["retry-after"] ?? ""), services.clock.now()),
     };
   } catch (error) {
     if (!(error instanceof OutboundError)) throw error;
