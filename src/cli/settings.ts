@@ -23,6 +23,7 @@ export interface SettingFlags {
   githubUrl?: string;
   signup?: string;
   retentionDays?: string;
+  upgradeBackup?: string;
   rateLimits?: string;
 }
 
@@ -47,6 +48,7 @@ export function withSettings(command: Command): Command {
       "--retention-days <days|off>",
       `how long finished messages and webhook deliveries are kept; default ${USUAL_RETENTION_DAYS}`,
     ],
+    ["--upgrade-backup <on|off>", "back the store up before a schema upgrade; default on"],
     ["--rate-limits <limits>", "off, or calls a minute such as send=600,workspace=5000"],
   ];
   for (const [flags, description] of settings) {
@@ -106,6 +108,7 @@ export async function readSettings(flags: SettingFlags): Promise<Settings> {
     githubUrl: flags.githubUrl ? readUrl("The GitHub URL", flags.githubUrl) : undefined,
     signup: flags.signup?.toLowerCase() === "on",
     retentionDays: flags.retentionDays ? readRetention(flags.retentionDays) : undefined,
+    skipUpgradeBackup: flags.upgradeBackup?.toLowerCase() === "off",
     rateLimits: readRateLimits(flags.rateLimits ?? ""),
   };
 }

@@ -20,6 +20,22 @@ export interface Visit {
   readonly signal: () => AbortSignal;
   /** Told of each call's allowance and each refusal, so that HTTP can put them in headers. */
   readonly observer?: { allowed(allowance: Allowance): void; refused(refusal: Refusal): void };
+  /** Set by HTTP, once it has found room for the request. */
+  load?: Load;
+}
+
+/** A visit for the length of one read. */
+export interface Turn extends Visit {
+  end(): void;
+}
+
+/** What a request holds of the server. */
+export interface Load {
+  /** Refuses a call for which there is no room. `leave` follows either way. */
+  enter(): void;
+  /** Waits until the workspace may start another read. */
+  turn(visit: Visit): Promise<Turn>;
+  leave(name: string, status: number): void;
 }
 
 const NOBODY: Caller = {
@@ -74,7 +90,11 @@ export class Dispatcher {
 
   /** Never throws. */
   async dispatch(visit: Visit, name: string, given: unknown): Promise<Outcome> {
+    const { load } = visit;
+    let turn: Turn | undefined;
+    let outcome: Outcome;
     try {
+      load?.enter();
       const operation = this.registry.require(name);
       if (visit.caller === NOBODY && !operation.access.public) throw unauthenticated();
       authorise(name, operation.access, visit.caller);
@@ -82,16 +102,20 @@ export class Dispatcher {
       const allowance =
         visit.caller === NOBODY ? limiter.spendPublic(visit.hints.address ?? "") : limiter.spend(visit.caller, name);
       if (allowance) visit.observer?.allowed(allowance);
+      if (load && operation.effect === "read") turn = await load.turn(visit);
       const input = parseInput(operation.input, given);
-      const context = new CallContext(this.#machinery, this, visit);
+      const context = new CallContext(this.#machinery, this, turn ?? visit);
       if (visit.caller.credentialId) for (const feature of this.registry.features) feature.onActivity?.(context);
       const body = await (operation.run
         ? operation.run(input, context)
         : context.write((tx) => operation.write(input, tx)));
-      return { ok: true, status: operation.created?.(body) ? 201 : 200, body };
+      outcome = { ok: true, status: operation.created?.(body) ? 201 : 200, body };
     } catch (error) {
-      return this.refuse(error, visit.observer);
+      outcome = this.refuse(error, visit.observer, name);
     }
+    turn?.end();
+    load?.leave(name, outcome.status);
+    return outcome;
   }
 
   /** For looking up what a caller is offered. It is no call, so nothing is checked or counted. */
@@ -100,14 +124,14 @@ export class Dispatcher {
   }
 
   /** What a caller is told of an error. The cause of one that is our fault goes to the log alone. */
-  refuse(error: unknown, observer?: Visit["observer"]): Extract<Outcome, { ok: false }> {
+  refuse(error: unknown, observer?: Visit["observer"], operation?: string): Extract<Outcome, { ok: false }> {
     const { store, services } = this.#machinery;
     const requestId = newId(services.clock.now());
     let refusal: Refusal;
     if (error instanceof Refusal) {
       refusal = error;
     } else {
-      services.log.error({ err: error, request_id: requestId }, "Call failed");
+      services.log.error({ err: error, request_id: requestId, operation }, "Call failed");
       const outage = store.describeOutage(error);
       refusal = outage
         ? unavailable(`The store is unavailable: ${outage}. Try again; tell the operator if it lasts.`)

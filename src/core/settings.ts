@@ -27,6 +27,8 @@ export interface Settings {
   readonly signup?: boolean;
   /** How long finished messages and webhook deliveries are kept. May be Infinity. */
   readonly retentionDays?: number;
+  /** Upgrades the schema with no backup first. */
+  readonly skipUpgradeBackup?: boolean;
   /** Changes to the default limits, or no limits at all. */
   readonly rateLimits: RateLimits | "off";
 }

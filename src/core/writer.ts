@@ -4,10 +4,12 @@ import type { Caller } from "./caller.ts";
 import type { Batch, Hints, Services, Standing, Work } from "./context.ts";
 import { Refusal, unavailable } from "./errors.ts";
 import type { EventListener } from "./events.ts";
+import { FairQueue } from "./fair-queue.ts";
 import { StandingCalls } from "./standing-calls.ts";
 import { CallTx, type AuditRecord, type Group } from "./transaction.ts";
 
 const LARGEST_GROUP = 512;
+/** For each workspace. */
 const LONGEST_QUEUE = 20_000;
 
 /** The audit chain, as the writer needs it. */
@@ -51,7 +53,7 @@ export class Writer {
   readonly #journal: Journal;
   readonly #services: Services;
   readonly #listeners: readonly EventListener[];
-  readonly #lanes = new Map<string, { queue: Call[]; drained: Promise<void> }>();
+  readonly #lanes = new Map<string, { queue: FairQueue<Call>; drained: Promise<void> }>();
   readonly #standing = new StandingCalls<Call>();
 
   constructor(store: Store, journal: Journal, services: Services, listeners: readonly EventListener[]) {
@@ -67,15 +69,17 @@ export class Writer {
   }
 
   batch<Input, Result>(author: Author, batch: Batch<Input, Result>, input: Input): Promise<Result> {
-    const key = this.#store.parallelWriters ? author.caller.workspaceId : "";
+    const { workspaceId } = author.caller;
+    const key = this.#store.parallelWriters ? workspaceId : "";
     let lane = this.#lanes.get(key);
     if (!lane) {
-      const queue: Call[] = [];
+      const queue = new FairQueue<Call>();
       this.#lanes.set(key, (lane = { queue, drained: this.#drain(key, queue) }));
     }
     const { queue } = lane;
-    if (queue.length >= LONGEST_QUEUE) return Promise.reject(unavailable("Too many writes are waiting. Try again."));
-    return new Promise((resolve, reject) => queue.push({ author, batch, input, resolve, reject }));
+    if (queue.lengthOf(workspaceId) >= LONGEST_QUEUE)
+      return Promise.reject(unavailable("Too many writes are waiting. Try again."));
+    return new Promise((resolve, reject) => queue.push(workspaceId, { author, batch, input, resolve, reject }));
   }
 
   standBy<Input, Result>(author: Author, topic: string, batch: Batch<Input, Result>, input: Input): Standing<Result> {
@@ -93,9 +97,9 @@ export class Writer {
     while (this.#lanes.size > 0) await Promise.all([...this.#lanes.values()].map((lane) => lane.drained));
   }
 
-  async #drain(key: string, queue: Call[]): Promise<void> {
+  async #drain(key: string, queue: FairQueue<Call>): Promise<void> {
     // Waiting a turn lets every request that has already arrived join the group.
-    for (await nextTurn(); queue.length > 0; await nextTurn()) await this.#commit(queue.splice(0, LARGEST_GROUP));
+    for (await nextTurn(); !queue.isEmpty; await nextTurn()) await this.#commit(queue.take(LARGEST_GROUP));
     this.#lanes.delete(key);
   }
 

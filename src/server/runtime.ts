@@ -1,5 +1,4 @@
 import { accessSync, constants, mkdirSync } from "node:fs";
-import { pino } from "pino";
 import { Actor, type Machinery } from "../core/actor.ts";
 import { internalCaller } from "../core/caller.ts";
 import { systemClock, type Clock } from "../core/clock.ts";
@@ -18,6 +17,7 @@ import { features as allFeatures } from "../features/index.ts";
 import { aliasOf } from "../features/oauth/index.ts";
 import { checkAllowOutbound } from "../features/outbound/index.ts";
 import { migrate, openStore, StartupError, type Store } from "../store/index.ts";
+import { createLog } from "./log.ts";
 import { openVault } from "./secret-key.ts";
 
 /** What tests replace. */
@@ -55,7 +55,7 @@ function checkRateLimits({ rateLimits }: Settings, registry: Registry): void {
 }
 
 async function assemble(store: Store, settings: Settings, surroundings: Surroundings): Promise<Runtime> {
-  const { clock = systemClock, log = pino(process.stderr) } = surroundings;
+  const { clock = systemClock, log = createLog(store, clock) } = surroundings;
   const features: readonly Feature[] = surroundings.features ?? allFeatures;
   const registry = new Registry(features);
   checkRateLimits(settings, registry);

@@ -63,7 +63,7 @@ async function begin(writer: Db): Promise<unknown> {
 }
 
 /** An exclusive lock on a file of its own, which the system releases however the process ends. */
-function takeServerLock(folder: string): Database.Database | undefined {
+export function takeServerLock(folder: string): Database.Database | undefined {
   const lock = new Database(join(folder, "server.lock"), { timeout: SERVER_LOCK_WAIT_MS });
   try {
     lock.pragma("journal_mode = memory");

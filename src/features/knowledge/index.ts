@@ -27,7 +27,7 @@ export { insertLink } from "./links.ts";
 export { findArticles, findRows, liveFor, seenBy, tagsOf } from "./lookup.ts";
 export { articleSchema, presentArticle } from "./record.ts";
 export { hitSchema, presentHit } from "./search.ts";
-export { restateArticles } from "./storage.ts";
+export { eraseArticles, restateArticles } from "./storage.ts";
 export { SYSTEM_ARTICLES } from "./system.ts";
 export type { Article, ArticleRow, LinkRow } from "./tables.ts";
 export { holdsTitle, keyTwin, titleTwin } from "./twins.ts";

@@ -6,6 +6,8 @@ import { DAY } from "../../core/index.ts";
 
 onBothEngines("retention", (world) => {
   test("finished messages and deliveries go after 90 days, and dead letters and waiting mail stay", async () => {
+    // Ids never go back in one process, so the second engine starts after the first has ended.
+    if (world.engine === "postgres") world.clock.advance(365 * DAY);
     const { ann, bob, owner } = await world.workspace({ ann: "agent", bob: "agent", owner: "user" });
     const stored = async () =>
       (await owner.call("list_messages", { limit: 100 })).data.map((message) => message.state).toSorted();

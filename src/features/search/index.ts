@@ -8,13 +8,14 @@ import { vectorMigrations } from "./vectors/tables.ts";
 
 export { queryTerms } from "./analyser.ts";
 export { foldCase } from "./fold.ts";
-export { indexRecords, removeRecords, restateRecords } from "./indexing.ts";
+export { adoptRecords, indexRecords, removeRecords, restateRecords } from "./indexing.ts";
 export { outcome, outcomeOf, searchMeta } from "./outcome.ts";
 export { rankedSearch } from "./ranked.ts";
 export type { Kind, Searchable } from "./record.ts";
 export type { SearchScope } from "./shelves.ts";
 export { nearestByTerms, similarityOfPairs } from "./similarity.ts";
 export { findSubstring, hasSubstring } from "./substring.ts";
+export { splitRecords } from "./trigrams.ts";
 export { builtInVectorsRetired } from "./vectors/filling.ts";
 export { servingSpace } from "./vectors/meaning.ts";
 export { compareRecords, nearestRecords } from "./vectors/similarity.ts";

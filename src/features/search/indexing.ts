@@ -101,3 +101,8 @@ export async function restateRecords(tx: Tx, ids: readonly string[], change: Par
 export async function removeRecords(tx: Tx, ids: readonly string[]): Promise<void> {
   await replace(tx, await storedRows(tx, ids), []);
 }
+
+/** Indexes records that another store's index held, as they were analysed there. */
+export function adoptRecords(tx: Tx, drafts: readonly Draft[]): Promise<void> {
+  return replace(tx, [], drafts);
+}
