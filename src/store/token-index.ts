@@ -15,6 +15,8 @@ const SYNTAX = {
 };
 
 const MANY_ROWS = 100;
+/** FTS5 skips whole pages of a common token's rows and steps through the rest, so small pages halve the time of an AND. */
+const FTS_PAGE_BYTES = 500;
 const SIGNS = /[^a-z0-9\u0080-\uffff]/g;
 
 /** Moves the ASCII that an engine would split on, fold or parse into a private-use block, where it is a letter. */
@@ -34,6 +36,9 @@ function render(query: TokenQuery, engine: Engine): string {
 /**
  * Finds numbered rows by their tokens, on FTS5 or a `tsvector`. The engine neither analyses nor ranks: tokens are
  * taken as given, so both find the same rows, with no extension and in any locale. A row's tokens must fit in 1 MB.
+ *
+ * On SQLite a row's `rowid` is its number negated: the highest are wanted first, and FTS5 reads forwards three times
+ * as fast as backwards.
  */
 export class TokenIndex {
   readonly #name: string;
@@ -46,19 +51,26 @@ export class TokenIndex {
   ddl(engine: Engine): string {
     const name = this.#name;
     return engine === "sqlite"
-      ? `create virtual table ${name} using fts5(tokens, content='', contentless_delete=1, detail=none, tokenize=ascii)`
+      ? `create virtual table ${name} using fts5(tokens, content='', contentless_delete=1, detail=none, tokenize=ascii);
+         insert into ${name} (${name}, rank) values ('pgsz', ${FTS_PAGE_BYTES})`
       : `create table ${name} (num bigint primary key, tokens tsvector not null);
          create index ${name}_by_token on ${name} using gin (tokens)`;
   }
 
   async add(db: Db, entries: readonly { num: number; tokens: readonly string[] }[]): Promise<void> {
     if (entries.length === 0) return;
-    const rows = entries.map(({ num, tokens }) => ({ rowid: num, tokens: tokens.map(plain).join(" ") }));
-    if (db.engine === "sqlite") return db.raw.insertRows(this.#name, ["rowid", "tokens"], rows);
+    const rows = entries.map(({ num, tokens }) => ({ num, tokens: tokens.map(plain).join(" ") }));
+    if (db.engine === "sqlite") {
+      // FTS5 starts a new segment whenever a rowid is lower than the last.
+      const rising = rows
+        .map(({ num, tokens }) => ({ rowid: -num, tokens }))
+        .toSorted((one, other) => one.rowid - other.rowid);
+      return db.raw.insertRows(this.#name, ["rowid", "tokens"], rising);
+    }
     const insert = (some: typeof rows): Promise<unknown> =>
       db.raw.query(
-        `insert into ${this.#name} select rowid, array_to_tsvector(string_to_array(tokens, ' '))
-         from json_to_recordset($1) as given (rowid bigint, tokens text)`,
+        `insert into ${this.#name} select num, array_to_tsvector(string_to_array(tokens, ' '))
+         from json_to_recordset($1) as given (num bigint, tokens text)`,
         [JSON.stringify(some)],
         true,
       );
@@ -73,16 +85,28 @@ export class TokenIndex {
 
   async remove(db: Db, nums: readonly number[]): Promise<void> {
     if (nums.length === 0) return;
-    const key = db.engine === "sqlite" ? "rowid" : "num";
-    await sql`delete from ${sql.table(this.#name)} where ${anyOf(db, key, nums)}`.execute(db);
+    const rows =
+      db.engine === "sqlite"
+        ? anyOf(
+            db,
+            "rowid",
+            nums.map((num) => -num),
+          )
+        : anyOf(db, "num", nums);
+    await sql`delete from ${sql.table(this.#name)} where ${rows}`.execute(db);
   }
 
   /** A subquery of the `num` of every match. `offset 0` keeps PostgreSQL, which cannot estimate it, on the index. */
   matching(db: Db, query: TokenQuery): RawBuilder<{ num: number }> {
     const [table, text] = [sql.table(this.#name), render(query, db.engine)];
     return db.engine === "sqlite"
-      ? sql`(select rowid as num from ${table} where ${table} match ${text})`
+      ? sql`(select -rowid as num, rowid from ${table} where ${table} match ${text})`
       : sql`(select num from ${table} where tokens @@ ${text}::tsquery offset 0)`;
+  }
+
+  /** The order of falling `num` for the matches named `alias`, in the form that needs no sorting. */
+  highestFirst(db: Db, alias: string): RawBuilder<unknown> {
+    return db.engine === "sqlite" ? sql.ref(`${alias}.rowid`) : sql`${sql.ref(`${alias}.num`)} desc`;
   }
 
   /**

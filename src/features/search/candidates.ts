@@ -93,7 +93,9 @@ function passing({ filter }: Pool, matches: RawBuilder<unknown>): RawBuilder<unk
 
 async function newest(pool: Pool, { query, share }: Tier, limit: number): Promise<number[]> {
   const among = async (matches: RawBuilder<unknown>): Promise<number[]> => {
-    const page = sql<{ num: number }>`${passing(pool, matches)} order by hit.num desc limit ${limit}`;
+    const page = sql<{
+      num: number;
+    }>`${passing(pool, matches)} order by ${wordIndex.highestFirst(pool.db, "hit")} limit ${limit}`;
     return (await page.execute(pool.db.slow)).rows.map((row) => row.num);
   };
   const { records } = pool.statistics;

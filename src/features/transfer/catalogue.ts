@@ -52,8 +52,10 @@ function has(table: TableShape, column: string): boolean {
 }
 
 function parentsOf(table: TableShape, db: Db): Link[] {
-  if (table.isTokenIndex)
-    return [{ column: db.engine === "sqlite" ? "rowid" : "num", table: "search_records", key: "num" }];
+  if (table.isTokenIndex) {
+    const negated = db.engine === "sqlite";
+    return [{ column: negated ? "rowid" : "num", table: "search_records", key: "num", negated }];
+  }
   const listed = Object.entries(PARENTS[table.name] ?? {}).flatMap(([column, tables]) =>
     tables.map((parent) => ({ column, table: parent, key: "id" })),
   );
@@ -93,9 +95,8 @@ export function ownedBy(catalogue: Catalogue, table: CatalogueTable, owner: Owne
   const ways = table.parents.flatMap((link) => {
     const parent = catalogue.find(({ name }) => name === link.table);
     const owned = parent && parent !== table && ownedBy(catalogue, parent, owner);
-    return owned
-      ? [sql`${sql.id(link.column)} in (select ${sql.id(link.key)} from ${sql.id(link.table)} where ${owned})`]
-      : [];
+    const key = link.negated ? sql`-${sql.id(link.key)}` : sql.id(link.key);
+    return owned ? [sql`${sql.id(link.column)} in (select ${key} from ${sql.id(link.table)} where ${owned})`] : [];
   });
   return ways.length > 0 ? sql`(${sql.join(ways, sql` or `)})` : undefined;
 }

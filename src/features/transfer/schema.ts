@@ -11,6 +11,8 @@ export interface Link {
   readonly column: string;
   readonly table: string;
   readonly key: string;
+  /** Set when it holds that key negated, as a `TokenIndex` does on SQLite. */
+  readonly negated?: boolean;
 }
 
 export interface TableShape {
