@@ -24,6 +24,7 @@ export interface SettingFlags {
   signup?: string;
   retentionDays?: string;
   upgradeBackup?: string;
+  metricsToken?: string;
   rateLimits?: string;
 }
 
@@ -49,6 +50,7 @@ export function withSettings(command: Command): Command {
       `how long finished messages and webhook deliveries are kept; default ${USUAL_RETENTION_DAYS}`,
     ],
     ["--upgrade-backup <on|off>", "back the store up before a schema upgrade; default on"],
+    ["--metrics-token <secret>", "serve /metrics to whoever sends this as a bearer token"],
     ["--rate-limits <limits>", "off, or calls a minute such as send=600,workspace=5000"],
   ];
   for (const [flags, description] of settings) {
@@ -109,6 +111,7 @@ export async function readSettings(flags: SettingFlags): Promise<Settings> {
     signup: flags.signup?.toLowerCase() === "on",
     retentionDays: flags.retentionDays ? readRetention(flags.retentionDays) : undefined,
     skipUpgradeBackup: flags.upgradeBackup?.toLowerCase() === "off",
+    metricsToken: flags.metricsToken || undefined,
     rateLimits: readRateLimits(flags.rateLimits ?? ""),
   };
 }

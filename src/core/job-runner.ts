@@ -8,6 +8,7 @@ import { jobsTopic, type Job } from "./jobs.ts";
 import { Watch } from "./signals.ts";
 import type { JobRow } from "./tables.ts";
 
+const ANY_JOB_TOPIC = "jobs";
 const USUAL_LEASE_MS = 5 * MINUTE;
 /** Finds what no wake-up announces: lapsed leases, and jobs queued by operator commands. */
 const LONGEST_SLEEP_MS = 30 * SECOND;
@@ -34,7 +35,7 @@ export class JobRunner {
   /** Acts on the job table itself, outside any workspace. */
   readonly #clerk: Actor;
   #ended = 0;
-  #loops: Promise<void>[] = [];
+  #loop: Promise<void> | undefined;
   #lastPass: Promise<unknown> = Promise.resolve();
 
   constructor(machinery: Machinery, jobs: readonly Job<never>[]) {
@@ -53,14 +54,14 @@ export class JobRunner {
         if (job.everyMs) await tx.enqueue(job, null, { key: "sweep", delayMs: job.everyMs });
       }
     });
-    this.#loops = this.#jobs.map((job) => this.#runUntilStopped(job));
+    this.#loop = this.#runUntilStopped();
   }
 
   /** Resolves once nothing is due or running on this node. */
   async settle(): Promise<void> {
     for (let quiet = false; !quiet; await Promise.all(this.#running.keys())) {
       const ended = this.#ended;
-      const nextDue = Math.min(...(await Promise.all(this.#jobs.map((job) => this.#pass(job)))));
+      const nextDue = await this.#pass(this.#jobs);
       // A job that ended during the pass may have left work that the pass had already looked for.
       quiet = nextDue > this.#clerk.now && this.#running.size === 0 && ended === this.#ended;
     }
@@ -68,26 +69,42 @@ export class JobRunner {
 
   async stop(): Promise<void> {
     this.#stopping.abort();
-    await Promise.all(this.#loops);
+    await this.#loop;
     await Promise.all(this.#running.keys());
   }
 
-  async #runUntilStopped(job: Job<never>): Promise<void> {
+  async #runUntilStopped(): Promise<void> {
     const { signal } = this.#stopping;
-    const watch = new Watch(this.#machinery.services, jobsTopic(job.name));
-    while (!signal.aborted) {
-      const nextDue = await this.#pass(job).catch((error: unknown) => {
-        this.#machinery.services.log.error({ err: error }, "Could not look for jobs");
+    const { services } = this.#machinery;
+    const watch = new Watch(services, ANY_JOB_TOPIC);
+    const woken = new Set<Job<never>>();
+    for (const job of this.#jobs) {
+      services.signals.watch(jobsTopic(job.name), () => {
+        woken.add(job);
+        services.signals.raise([ANY_JOB_TOPIC]);
+      });
+    }
+    // A wake-up costs a look at its own kind alone, since a busy webhook brings one with every commit.
+    for (let lookAtAll = 0; !signal.aborted; await watch.sleep(lookAtAll, signal)) {
+      const everyKind = this.#clerk.now >= lookAtAll;
+      const kinds = everyKind ? this.#jobs : [...woken];
+      woken.clear();
+      const nextDue = await this.#pass(kinds).catch((error: unknown) => {
+        services.log.error({ err: error }, "Could not look for jobs");
         return this.#clerk.now + 5 * SECOND;
       });
-      await watch.sleep(Math.min(nextDue, this.#clerk.now + LONGEST_SLEEP_MS), signal);
+      lookAtAll = Math.min(nextDue, everyKind ? this.#clerk.now + LONGEST_SLEEP_MS : lookAtAll);
     }
     watch.stop();
   }
 
-  /** Starts what is due and has room, and returns when the next such job falls due. Passes never overlap. */
-  #pass(job: Job<never>): Promise<number> {
-    const pass = this.#lastPass.then(() => this.#startDue(job));
+  /** Starts what is due and has room, and returns when the next job of these kinds falls due. Passes never overlap. */
+  #pass(kinds: readonly Job<never>[]): Promise<number> {
+    const pass = this.#lastPass.then(async () => {
+      let nextDue = Infinity;
+      for (const job of kinds) nextDue = Math.min(nextDue, await this.#startDue(job));
+      return nextDue;
+    });
     this.#lastPass = pass.catch(() => {});
     return pass;
   }
@@ -139,9 +156,12 @@ export class JobRunner {
     await this.#finish(row, againInMs).catch(report);
   }
 
-  #finish({ id, generation }: JobRow, againInMs: number | undefined): Promise<void> {
+  #finish({ id, generation, leased_until }: JobRow, againInMs: number | undefined): Promise<void> {
     return this.#clerk.write(async ({ db, now }) => {
-      const unchanged = expressionBuilder<Tables, "jobs">().and({ id, generation });
+      const eb = expressionBuilder<Tables, "jobs">();
+      // A node that was frozen past its lease must not free or end the run that another has begun.
+      const stillOurs = eb.and({ id, leased_until });
+      const unchanged = eb.and({ id, leased_until, generation });
       if (againInMs === undefined) await db.deleteFrom("jobs").where(unchanged).execute();
       else
         await db
@@ -149,7 +169,7 @@ export class JobRunner {
           .set({ run_at: now + againInMs })
           .where(unchanged)
           .execute();
-      await db.updateTable("jobs").set({ leased_until: 0 }).where("id", "=", id).execute();
+      await db.updateTable("jobs").set({ leased_until: 0 }).where(stillOurs).execute();
     });
   }
 

@@ -29,6 +29,8 @@ export interface Settings {
   readonly retentionDays?: number;
   /** Upgrades the schema with no backup first. */
   readonly skipUpgradeBackup?: boolean;
+  /** Opens /metrics to whoever sends it. */
+  readonly metricsToken?: string;
   /** Changes to the default limits, or no limits at all. */
   readonly rateLimits: RateLimits | "off";
 }
