@@ -16,7 +16,7 @@ import { createAuthenticator } from "../features/identity/index.ts";
 import { features as allFeatures } from "../features/index.ts";
 import { aliasOf } from "../features/oauth/index.ts";
 import { checkAllowOutbound } from "../features/outbound/index.ts";
-import { migrate, openStore, StartupError, type Store } from "../store/index.ts";
+import { migrate, openStore, StartupError, type Migration, type Store } from "../store/index.ts";
 import { createLog } from "./log.ts";
 import { openVault } from "./secret-key.ts";
 
@@ -54,12 +54,18 @@ function checkRateLimits({ rateLimits }: Settings, registry: Registry): void {
     throw new StartupError(`PMQ_RATE_LIMITS names ${unknown}, which is not a tool, workspace, default or public.`);
 }
 
+export function migrationsOf(features: readonly Feature[] = allFeatures): Migration[] {
+  return [...coreMigrations, ...features.flatMap((feature) => feature.migrations ?? [])];
+}
+
 async function assemble(store: Store, settings: Settings, surroundings: Surroundings): Promise<Runtime> {
   const { clock = systemClock, log = createLog(store, clock) } = surroundings;
   const features: readonly Feature[] = surroundings.features ?? allFeatures;
   const registry = new Registry(features);
   checkRateLimits(settings, registry);
-  await migrate(store, [...coreMigrations, ...features.flatMap((feature) => feature.migrations ?? [])]);
+  await migrate(store, migrationsOf(features), async (first) => {
+    if (!settings.skipUpgradeBackup) await (await import("./archives/backup.ts")).backUpBefore(first, store, settings);
+  });
 
   const shared = new Map<unknown, unknown>();
   const finishers: (() => Promise<void>)[] = [];

@@ -1,7 +1,10 @@
 import { basename, resolve } from "node:path";
 import { Option, type Command } from "commander";
 import type { Input, Output } from "../../client/types.ts";
-import { print, table } from "../output.ts";
+import { kindOfArchive } from "../archive-kind.ts";
+import type { OperatorFlags } from "../operator.ts";
+import { print, table, usageError } from "../output.ts";
+import { withSettings } from "../settings.ts";
 import { readText } from "../text-input.ts";
 
 type Request = Input<"import_session_state_file">;
@@ -14,7 +17,7 @@ const NOUNS: Record<string, string> = {
   BuildSession: "a session history",
 };
 
-interface ImportFlags {
+interface ImportFlags extends OperatorFlags {
   project?: string;
   kind?: keyof typeof KINDS;
   dateOrder?: Request["date_order"];
@@ -73,18 +76,25 @@ async function runImport(path: string, flags: ImportFlags): Promise<{ import: Ru
 }
 
 export function addImportCommand(program: Command): void {
-  program
+  const command = program
     .command("import <path>")
     .description(
-      "preview or import Beads, Task Master, Backlog.md, ADRs, rule files, server-memory or a markdown ledger (- is stdin)",
+      "preview or import Beads, Task Master, Backlog.md, ADRs, rule files, server-memory, a markdown ledger (- is stdin), or a workspace that `pmq export` wrote",
     )
     .option("--project <id>", "the project's id or slug")
     .addOption(new Option("--kind <kind>", "read the file as this kind of markdown ledger").choices(Object.keys(KINDS)))
     .addOption(new Option("--date-order <order>", "how to read 03/04/2026").choices(["day_first", "month_first"]))
     .option("--commit", "import the new entries; without it, only preview")
-    .action(async (path: string, flags: ImportFlags) => {
-      const result = await runImport(path, flags);
-      print(result, () => describe(result.import));
-      if (flags.commit && result.import.errored_count > 0) process.exitCode = 1;
-    });
+    .option("--workspace <slug>", "for an export: the slug that its workspace gets; by default the one it had");
+  // An export goes straight into the store, which the settings name. All else goes through a server.
+  withSettings(command).action(async (path: string, flags: ImportFlags) => {
+    const archive = kindOfArchive(path);
+    if (archive === "export") return (await import("../archives.ts")).runWorkspaceImport(path, flags);
+    if (archive) throw usageError(`${path} is compressed. Unpack it first, or if it is a backup, use \`pmq restore\`.`);
+    if (flags.workspace)
+      throw usageError("--workspace is for an export. Other files go to your credential's workspace.");
+    const result = await runImport(path, flags);
+    print(result, () => describe(result.import));
+    if (flags.commit && result.import.errored_count > 0) process.exitCode = 1;
+  });
 }

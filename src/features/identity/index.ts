@@ -23,6 +23,7 @@ export {
 export type { AccountRow } from "./tables.ts";
 export {
   anchorWorkspace,
+  checkSlug,
   DEFAULT_WORKSPACE,
   ensureWorkspace,
   findWorkspace,

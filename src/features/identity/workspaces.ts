@@ -28,13 +28,18 @@ export function findWorkspace(db: Db, slug: string): Promise<WorkspaceRow | unde
   return db.selectFrom("workspaces").selectAll().where("slug", "=", slug.toLowerCase()).executeTakeFirst();
 }
 
+/** Returns it as it is stored. */
+export function checkSlug(slug: string): string {
+  if (!/^[a-z0-9][a-z0-9_-]{0,63}$/i.test(slug)) throw malformed("slug", "must be 1-64 of a-z, 0-9, - and _.");
+  return slug.toLowerCase();
+}
+
 /** Makes the caller's workspace, unless the slug is taken. It has no lock yet, so another process may get there first. */
 export async function insertWorkspace(
   tx: Tx,
   draft: Pick<WorkspaceRow, "slug" | "name" | "trust_tier">,
 ): Promise<boolean> {
-  if (!/^[a-z0-9][a-z0-9_-]{0,63}$/i.test(draft.slug)) throw malformed("slug", "must be 1-64 of a-z, 0-9, - and _.");
-  const row: WorkspaceRow = { ...draft, id: tx.caller.workspaceId, slug: draft.slug.toLowerCase(), created_at: tx.now };
+  const row: WorkspaceRow = { ...draft, id: tx.caller.workspaceId, slug: checkSlug(draft.slug), created_at: tx.now };
   const insert = tx.db
     .insertInto("workspaces")
     .values(row)

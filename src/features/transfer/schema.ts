@@ -60,7 +60,13 @@ const QUERIES = {
   },
 };
 
-const TYPES: Record<string, Column["type"]> = { ctext: "text", blob: "bytes", bytea: "bytes", "real[]": "floats" };
+const TYPES: Record<string, Column["type"]> = {
+  ctext: "text",
+  tsvector: "text",
+  blob: "bytes",
+  bytea: "bytes",
+  "real[]": "floats",
+};
 
 /** pmq's tables as the database has them now, by name. */
 export async function readSchema(db: Db): Promise<TableShape[]> {
