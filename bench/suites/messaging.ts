@@ -2,41 +2,11 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { setTimeout as pause } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
-import autocannon from "autocannon";
 import { BuiltPmq } from "../../test/support/built.ts";
-import { held, note } from "../../test/support/mail.ts";
-import { bothInterfaces, mcpHeaders } from "../support/callers.ts";
+import { held } from "../../test/support/mail.ts";
+import { bothInterfaces } from "../support/callers.ts";
+import { MESSAGE, REVISIONS, sendRate } from "../support/mcp-load.ts";
 import { median, percentile, residentMegabytes, timed } from "../support/measure.ts";
-
-const MESSAGE = note("bob", "x".repeat(1_024));
-const MODERN = "2026-07-28";
-const REVISIONS = {
-  "2025-11-25": {},
-  [MODERN]: {
-    headers: { "mcp-protocol-version": MODERN, "mcp-method": "tools/call", "mcp-name": "send" },
-    meta: { "io.modelcontextprotocol/protocolVersion": MODERN, "io.modelcontextprotocol/clientCapabilities": {} },
-  },
-};
-
-/** Successful calls a second from 64 connections. Any other answer ends the run. */
-async function sendRate(url, credential, { headers, meta }: any, seconds) {
-  const result = await autocannon({
-    url: `${url}/mcp`,
-    method: "POST",
-    connections: 64,
-    duration: seconds,
-    headers: { ...mcpHeaders(credential), ...headers },
-    body: JSON.stringify({
-      jsonrpc: "2.0",
-      id: 1,
-      method: "tools/call",
-      params: { name: "send", arguments: MESSAGE, _meta: meta },
-    }),
-    verifyBody: (body) => body.includes("structuredContent"),
-  });
-  if (result.errors + result.non2xx + result.mismatches > 0) throw new Error(`${url} refused some sends`);
-  return result["2xx"] / result.duration;
-}
 
 async function startPeer(bench) {
   const script = fileURLToPath(new URL("../peers/sdk-noop.js", import.meta.url));
@@ -61,7 +31,7 @@ async function measureThroughput(bench, engine, peerUrl) {
       unit: "calls/s",
       ours: median(ours.slice(1)),
       peer: median(peer.slice(1)),
-      times: engine === "sqlite" && 2,
+      times: 3,
     });
   }
   await pmq.stop();

@@ -1,0 +1,66 @@
+import { readFileSync } from "node:fs";
+import { setTimeout as pause } from "node:timers/promises";
+import { held, note } from "../../test/support/mail.ts";
+import { mcpCaller, restCaller } from "../support/callers.ts";
+import { inParallel, percentile, residentMegabytes, timed } from "../support/measure.ts";
+
+const AGENTS = 2_000;
+const WAIT_MS = 20_000;
+const WAKES = 1_000;
+
+/** User and system time, which Linux counts in hundredths of a second. */
+function cpuMilliseconds(pid) {
+  const fields = readFileSync(`/proc/${pid}/stat`, "utf8").split(" ");
+  return 10 * (Number(fields[13]) + Number(fields[14]));
+}
+
+/** Each agent has its own account and connection, and polls again whenever the longest wait ends. */
+async function startAgents(url, owner) {
+  const agents = [];
+  await inParallel(AGENTS, 100, async (index) => {
+    const { credential } = await owner.call("create_account", { name: `agent-${index}` });
+    agents[index] = { caller: mcpCaller(url, credential), onMessage() {} };
+  });
+  const loops = agents.map(async (agent, index) => {
+    // The first waits differ, so that the polls end evenly over time, as a fleet's do.
+    await pause(index);
+    for (let wait = `PT${1 + (index % 20)}S`; ; wait = "PT20S") {
+      for (const message of (await agent.caller.call("get_pending", { wait })).data) {
+        agent.onMessage();
+        await agent.caller.call("ack", held(message));
+      }
+    }
+  });
+  return { agents, ended: Promise.any(loops.map((loop) => loop.catch((error) => error))) };
+}
+
+export default async function run(bench) {
+  for (const engine of bench.engines) {
+    const pmq = await bench.pmq(engine);
+    const credential = await pmq.credential("owner", "user");
+    const { agents, ended } = await startAgents(pmq.url, restCaller(pmq.url, credential));
+    const unlessFailed = (work) => Promise.race([work, ended.then((error) => Promise.reject(error))]);
+    await unlessFailed(pause(4_000));
+
+    const sender = mcpCaller(pmq.url, credential);
+    const times = [];
+    for (let round = 0; round < 1.5 * WAKES; round++) {
+      const index = (round * 7_919) % AGENTS;
+      const woken = new Promise((resolve) => (agents[index].onMessage = resolve));
+      const message = note(`agent-${index}`, "x".repeat(1_024));
+      times.push(
+        await timed(() => unlessFailed(Promise.race([woken, sender.call("send", message).then(() => woken)]))),
+      );
+      await pause(10);
+    }
+
+    const before = cpuMilliseconds(pmq.process.pid);
+    const idleMs = await timed(() => unlessFailed(pause(WAIT_MS)));
+    const cpu = (100 * (cpuMilliseconds(pmq.process.pid) - before)) / idleMs;
+    const among = `${AGENTS.toLocaleString("en")} agents long-polling over MCP, ${engine}`;
+    bench.report({ name: `wake, p99, ${among}`, unit: "ms", ours: percentile(times.slice(-WAKES), 0.99), under: 10 });
+    bench.report({ name: `memory, ${among}`, unit: "MB", ours: residentMegabytes(pmq.process.pid), under: 300 });
+    bench.report({ name: `idle CPU, ${among}`, unit: "% of a core", ours: cpu, under: 2 });
+    await pmq.stop();
+  }
+}
