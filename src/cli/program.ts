@@ -1,5 +1,6 @@
 import type { Command } from "commander";
 import { addAccountCommands } from "./commands/accounts.ts";
+import { addArchiveCommands } from "./commands/archives.ts";
 import { addAuditCommands } from "./commands/audit.ts";
 import { addConnectCommands } from "./commands/connect.ts";
 import { addCustodyCommands } from "./commands/custody.ts";
@@ -61,6 +62,7 @@ function addEveryCommand(program: Command): void {
   addWebhookCommands(program);
   addCustodyCommands(program);
   addAuditCommands(program);
+  addArchiveCommands(program);
 }
 
 export const runProgram = (): Promise<void> => runCommands(addEveryCommand);
