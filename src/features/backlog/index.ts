@@ -5,7 +5,7 @@ import { migrations } from "./tables.ts";
 import * as triage from "./triage.ts";
 
 export { recentlyResolved, requireBacklogItem } from "./lookup.ts";
-export { changeItem, insertPastItems } from "./saving.ts";
+export { changeItem, insertPastItems, releaseItems } from "./saving.ts";
 export type { BacklogRow } from "./tables.ts";
 
 export const backlog = defineFeature({

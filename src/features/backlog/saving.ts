@@ -1,5 +1,5 @@
 import { newId, type Tx } from "../../core/index.ts";
-import { insertRows } from "../../store/index.ts";
+import { anyOf, insertRows } from "../../store/index.ts";
 import { indexRecords, restateRecords, type Searchable } from "../search/index.ts";
 import {
   actorKeyOf,
@@ -83,6 +83,18 @@ export async function insertItems(tx: Tx, items: readonly BacklogRow[]): Promise
   await indexRecords(tx, items.map(searchable));
   const tallies = items.map((item) => tally(item, 1));
   await addToTallies(tx.db, "backlog_tallies", tallies);
+}
+
+/** Before items are erased: takes them out of the counts, and leaves their children without a parent. */
+export async function releaseItems({ db }: Tx, items: readonly BacklogRow[]): Promise<void> {
+  const tallies = items.map((item) => tally(item, -1));
+  await addToTallies(db, "backlog_tallies", tallies);
+  const ids = items.map((item) => item.id);
+  await db
+    .updateTable("backlog_items")
+    .set({ parent_id: null })
+    .where(anyOf(db, "parent_id", ids))
+    .execute();
 }
 
 /** Saves, indexes and audits the changes, unless they change nothing. Work on a live item counts as a review of it. */

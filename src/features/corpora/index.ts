@@ -6,6 +6,8 @@ import { corpusIndex } from "./indexing.ts";
 import { corpusSearch } from "./search.ts";
 import { migrations } from "./tables.ts";
 
+export { purgeCorpus, removeChunks } from "./chunks.ts";
+
 export const corpora = defineFeature({
   area: "knowledge",
   migrations,

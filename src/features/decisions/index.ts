@@ -5,7 +5,7 @@ import { migrations } from "./tables.ts";
 import * as writing from "./writing.ts";
 
 export { decisionsWithIds } from "./record.ts";
-export { insertPastDecisions } from "./saving.ts";
+export { countDecisions, insertPastDecisions } from "./saving.ts";
 
 export const decisions = defineFeature({
   area: "decisions",

@@ -48,13 +48,17 @@ function searchable(row: DecisionRow): Searchable {
 export async function insertDecisions(tx: Tx, rows: readonly DecisionRow[]): Promise<void> {
   await insertRows(tx.db, "decisions", rows);
   await indexRecords(tx, rows.map(searchable));
+  await countDecisions(tx, rows, 1);
+}
+
+export async function countDecisions(tx: Tx, rows: readonly DecisionRow[], total: 1 | -1): Promise<void> {
   const tallies = rows.map(({ workspace_id, entry_date, project_id, author_key, author_name }) => ({
     workspace_id,
     entry_date,
     project_id,
     author_key,
     author_name,
-    total: 1,
+    total,
   }));
   await addToTallies(tx.db, "decision_tallies", tallies);
 }

@@ -10,6 +10,7 @@ import { knowledgeIngest } from "./submit.ts";
 import { migrations } from "./tables.ts";
 
 export { ARCHIVE_PATH } from "./export.ts";
+export { bundleOf, slugOf } from "./okf/export.ts";
 export { knowledgeOkfExport };
 
 export const ingest = defineFeature({

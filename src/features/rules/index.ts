@@ -5,6 +5,7 @@ import { enrichOnceConfigured, enrichPendingRules, enrichRule, reenrichRule } fr
 import { getRule, listRules, queryApplicableRules } from "./reading.ts";
 import { migrations } from "./tables.ts";
 
+export { touchRuleSet } from "./rule-set.ts";
 export { checkoutsOf } from "./checkouts.ts";
 export { insertRule, SETTLED_BY_AUTHOR } from "./creating.ts";
 export { applicableRules, applicableRuleSchema, standingRules } from "./matching.ts";

@@ -1,9 +1,7 @@
 import { z } from "zod";
 import { defineOperation, id, Refusal, sessionField, type Tx } from "../../core/index.ts";
 import { anyOf } from "../../store/index.ts";
-import { removeRecords } from "../search/index.ts";
-import { reblock, refreshDependents } from "./blocking.ts";
-import { storiesDeleting } from "./events.ts";
+import { eraseStories, eraseStory } from "./erasing.ts";
 import { onStory, USERS } from "./fields.ts";
 import { requireEpic, requireStory } from "./lookup.ts";
 import { partyOf, refuseImplementer } from "./separation.ts";
@@ -34,38 +32,6 @@ async function refuseDeletion(
   return undefined;
 }
 
-/** Holders stay: see `HolderRow`. */
-async function erase(tx: Tx, projectId: string, stories: readonly StoryRow[], epicId?: string): Promise<void> {
-  const { db } = tx;
-  const storyIds = stories.map((story) => story.id);
-  await tx.emit(storiesDeleting, { storyIds, epicId });
-  const ends = epicId ? [...storyIds, epicId] : storyIds;
-  await db
-    .deleteFrom("dependencies")
-    .where(anyOf(db, "dependent_id", ends))
-    .execute();
-  const freed = await db
-    .deleteFrom("dependencies")
-    .where(anyOf(db, "prerequisite_id", ends))
-    .returning("dependent_id")
-    .execute();
-  await db
-    .deleteFrom("story_steps")
-    .where(anyOf(db, "story_id", storyIds))
-    .execute();
-  await db
-    .deleteFrom("stories")
-    .where(anyOf(db, "id", storyIds))
-    .execute();
-  await removeRecords(tx, storyIds);
-  await reblock(
-    tx,
-    projectId,
-    freed.map((row) => row.dependent_id),
-  );
-  for (const story of stories) tx.audit("story.deleted", { subject: story.id, project: projectId });
-}
-
 const common = {
   effect: "destructive",
   access: USERS,
@@ -84,8 +50,7 @@ export const deleteStory = defineOperation({
     const story = await requireStory(tx, input.story_id);
     const refusal = await refuseDeletion(tx, [story], input.session_id);
     if (refusal) return refusal;
-    await erase(tx, story.project_id, [story]);
-    await refreshDependents(tx, story.project_id, { epicIds: [story.epic_id] });
+    await eraseStory(tx, story);
     return { ok: true as const };
   },
 });
@@ -101,7 +66,7 @@ export const deleteEpic = defineOperation({
     const stories = await tx.db.selectFrom("stories").selectAll().where("epic_id", "=", epic.id).execute();
     const refusal = await refuseDeletion(tx, stories, input.session_id);
     if (refusal) return refusal;
-    await erase(tx, epic.project_id, stories, epic.id);
+    await eraseStories(tx, epic.project_id, stories, epic.id);
     await tx.db.deleteFrom("epics").where("id", "=", epic.id).execute();
     tx.audit("epic.deleted", { subject: epic.id, project: epic.project_id, facts: { stories: stories.length } });
     return { ok: true as const };

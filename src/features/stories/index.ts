@@ -28,6 +28,7 @@ export {
   storyChanged,
   storyClaiming,
 } from "./events.ts";
+export { eraseStories, eraseStory } from "./erasing.ts";
 export { dispatchOf, lineageOf } from "./lineage.ts";
 export { requireEpic, requireStory } from "./lookup.ts";
 export { contactsFor } from "./notices.ts";

@@ -6,7 +6,7 @@ import { getUsage } from "./roll-up.ts";
 import { migrations } from "./tables.ts";
 
 export { forgetStories, tieSession } from "./attribution.ts";
-export { usageChanged } from "./ledger.ts";
+export { linesOf, replaceLines, usageChanged } from "./ledger.ts";
 export * from "./lifetime.ts";
 export { noMeasures, sumOf, totalTokens, type Measures } from "./measures.ts";
 export { addSelfReport, removeSelfReport } from "./self-reports.ts";

@@ -13,12 +13,12 @@ export const MOST_ARTICLES = 10_000;
 const MOST_BYTES = 50 * 1024 * 1024;
 /** Keeps a whole path within the 100 bytes of a tar header. */
 const SLUG_BYTES = 70;
-/** Generated files, and the names that Windows keeps for devices. */
-const RESERVED = /^(index|log|con|prn|aux|nul|(com|lpt)\d)$/;
+/** Generated files, those that coding clients read as instructions, and the names that Windows keeps for devices. */
+const RESERVED = /^(index|log|agents|claude|gemini|con|prn|aux|nul|(com|lpt)\d)$/;
 
 type Entry = Pick<ArticleRow, "id" | "title" | "category"> & { path: string };
 
-function slugOf(title: string): string {
+export function slugOf(title: string): string {
   const words = title
     .normalize("NFKC")
     .toLowerCase()
@@ -65,16 +65,15 @@ function tooLarge(): Refusal {
   return new Refusal(413, "POSTMQ_PAYLOAD_TOO_LARGE", message, { limit: MOST_ARTICLES });
 }
 
-async function bundleOf(
+/** The limits are those of one reply. A command that writes files has no need of them. */
+export async function bundleOf(
   reading: Reading,
   project?: ProjectRow,
+  { limited = true } = {},
 ): Promise<{ files: Record<string, string>; count: number }> {
   const live = articlesToExport(reading, liveFor(reading, "articles"), project);
-  const rows = await live
-    .select(["id", "title", "category"])
-    .limit(MOST_ARTICLES + 1)
-    .execute();
-  if (rows.length > MOST_ARTICLES) throw tooLarge();
+  const rows = await (limited ? live.limit(MOST_ARTICLES + 1) : live).select(["id", "title", "category"]).execute();
+  if (limited && rows.length > MOST_ARTICLES) throw tooLarge();
   const yaml = await import("yaml");
   const projects = reading.db
     .selectFrom("projects")
@@ -101,7 +100,7 @@ async function bundleOf(
         author: names.get(article.agent_id),
       });
       const text = writeConcept(yaml, { frontmatter, body: article.body, links });
-      if ((bytes += Buffer.byteLength(text)) > MOST_BYTES) throw tooLarge();
+      if (limited && (bytes += Buffer.byteLength(text)) > MOST_BYTES) throw tooLarge();
       files[entry.path] = text;
       written.push(entry);
       changes.push(`- ${new Date(article.updated_at).toISOString()} ${linkTo(entry).slice(2)}\n`);

@@ -1,0 +1,1 @@
+export { markdownFiles } from "./files.ts";
