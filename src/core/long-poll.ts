@@ -27,8 +27,9 @@ export async function longPoll<Result>(
       const outcome = await attempt();
       if ("found" in outcome) return outcome.found;
       if (context.now >= deadline) return undefined;
-      if (outcome.lookAgainAt > context.now) await watch.sleep(Math.min(outcome.lookAgainAt, deadline), context.signal);
-      if (context.signal.aborted) return undefined;
+      const { lookAgainAt } = outcome;
+      const raised = lookAgainAt > context.now && (await watch.sleep(Math.min(lookAgainAt, deadline), context.signal));
+      if (context.signal.aborted || (!raised && lookAgainAt > deadline)) return undefined;
       await context.reauthenticate();
     }
   } finally {

@@ -37,8 +37,8 @@ export class Watch {
     });
   }
 
-  /** Sleeps until `time`, an abort, or the topic having been raised since the last sleep. */
-  async sleep(time: number, signal: AbortSignal): Promise<void> {
+  /** Sleeps until `time`, an abort, or the topic having been raised since the last sleep. Says whether it was raised. */
+  async sleep(time: number, signal: AbortSignal): Promise<boolean> {
     if (!this.#raised && !signal.aborted) {
       await new Promise<void>((resolve) => {
         const wake = (): void => {
@@ -52,6 +52,8 @@ export class Watch {
         this.#wake = wake;
       });
     }
+    const raised = this.#raised;
     this.#raised = false;
+    return raised;
   }
 }

@@ -13,7 +13,7 @@ import {
   type Reading,
   type Tx,
 } from "../../core/index.ts";
-import type { Tables } from "../../store/index.ts";
+import { precompile, type Tables } from "../../store/index.ts";
 import { extendLease } from "./holding.ts";
 import { dispatchOf } from "./lineage.ts";
 import { contactsFor, type Contact } from "./notices.ts";
@@ -26,6 +26,16 @@ const CONNECTED_MS = 30 * MINUTE;
 const MOST_REVIEWERS_TRIED = 50;
 const MOST_REMEMBERED = 20_000;
 const SWEEP_CHUNK = 200;
+
+/** Asked on every session's behalf every few seconds, and most hold nothing. */
+const anyHeld = precompile((db, { accountId }: { accountId: string }) =>
+  db
+    .selectFrom("stories")
+    .select("id")
+    .where("assigned_agent_id", "=", accountId)
+    .where("claimed_until", "is not", null)
+    .limit(sql.lit(1)),
+);
 
 async function halfSpentLeases(reading: Reading): Promise<StoryRow[]> {
   const { db, caller, now } = reading;
@@ -40,6 +50,7 @@ async function halfSpentLeases(reading: Reading): Promise<StoryRow[]> {
 }
 
 async function keepLeasesAlive(acting: Acting): Promise<void> {
+  if ((await anyHeld(acting.db, acting.caller)).length === 0) return;
   if ((await halfSpentLeases(acting)).length === 0) return;
   await acting.write(async (tx) => {
     for (const story of await halfSpentLeases(tx)) await extendLease(tx, story);
