@@ -22,12 +22,22 @@ export interface Allowance {
   readonly resetAt: number;
 }
 
+/** What one node has spent from a bucket since it last told the others. */
+export interface Spending {
+  readonly key: string;
+  readonly since: number;
+  /** As the time that the bucket takes to earn it back. */
+  readonly spentMs: number;
+  readonly fullAt: number;
+}
+
 /** Token buckets, each kept as the single time at which it will be full again. */
 export class RateLimiter {
   readonly #limits: RateLimits | undefined;
   readonly #clock: Clock;
   readonly #fullAt = new Map<string, number>();
   #tidyAt = 0;
+  #onSpend: ((spending: Spending) => void) | undefined;
 
   constructor(limits: RateLimits | "off", clock: Clock) {
     this.#limits = limits === "off" ? undefined : { ...DEFAULTS, ...limits };
@@ -47,7 +57,18 @@ export class RateLimiter {
   /** The same for a caller with no credential, who is known only by network address. */
   spendPublic(address: string): Allowance | undefined {
     const perMinute = this.#limits?.public;
-    return this.#spend(perMinute ? [{ key: `public ${address}`, perMinute, label: "calls without a credential" }] : []);
+    return this.#spend(perMinute ? [{ key: `public/${address}`, perMinute, label: "calls without a credential" }] : []);
+  }
+
+  onSpend(listener: (spending: Spending) => void): void {
+    this.#onSpend = listener;
+  }
+
+  /** Takes in another node's spending. It may overdraw the bucket, which then refuses until that is earned back. */
+  absorb({ key, since, spentMs, fullAt }: Spending): void {
+    this.#forgetFullBuckets(this.#clock.now());
+    // The other node's own total makes up for whatever this one missed, as it does after a restart.
+    this.#fullAt.set(key, Math.max(Math.max(this.#fullAt.get(key) ?? 0, since) + spentMs, fullAt));
   }
 
   #spend(buckets: readonly Bucket[]): Allowance | undefined {
@@ -55,18 +76,22 @@ export class RateLimiter {
     if (!own) return undefined;
     const now = this.#clock.now();
     this.#forgetFullBuckets(now);
-    for (const [key, fullAt] of this.#afterOneCall(buckets, now)) this.#fullAt.set(key, fullAt);
+    for (const spending of this.#afterOneCall(buckets, now)) {
+      this.#fullAt.set(spending.key, spending.fullAt);
+      this.#onSpend?.(spending);
+    }
     const resetAt = this.#fullAt.get(own.key) ?? now;
     const remaining = Math.floor(own.perMinute * (BURST_MINUTES - (resetAt - now) / MINUTE) + 1e-6);
     return { limit: own.perMinute, remaining, resetAt };
   }
 
-  #afterOneCall(buckets: readonly Bucket[], now: number): [key: string, fullAt: number][] {
+  #afterOneCall(buckets: readonly Bucket[], now: number): Spending[] {
     return buckets.map(({ key, perMinute, label }) => {
-      const fullAt = Math.max(this.#fullAt.get(key) ?? 0, now) + MINUTE / perMinute;
+      const spentMs = MINUTE / perMinute;
+      const fullAt = Math.max(this.#fullAt.get(key) ?? 0, now) + spentMs;
       const waitMs = Math.round(fullAt - now - BURST_MINUTES * MINUTE);
       if (waitMs > 0) throw rateLimited(`Over the limit of ${perMinute} a minute for ${label}.`, waitMs);
-      return [key, fullAt];
+      return { key, since: now, spentMs, fullAt };
     });
   }
 
@@ -75,7 +100,7 @@ export class RateLimiter {
     if (!limits || credentialId === null) return [];
     const name = operation in limits ? operation : "default";
     const bucket = (limit: string, owner: string, label: string): Bucket => ({
-      key: `${limit} ${owner}`,
+      key: `${limit}/${owner}`,
       perMinute: limits[limit] ?? Infinity,
       label,
     });

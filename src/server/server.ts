@@ -7,6 +7,7 @@ import { DEFAULT_WORKSPACE, ensureWorkspace } from "../features/identity/index.t
 import { StartupError } from "../store/index.ts";
 import { createHttp } from "./http.ts";
 import { openRuntime, type Runtime, type Surroundings } from "./runtime.ts";
+import { shareLimits } from "./shared-limits.ts";
 
 /** After this, a connection that is still open is cut. */
 const DRAIN_MS = 5_000;
@@ -62,7 +63,14 @@ export async function startServer(settings: Settings, surroundings?: Surrounding
   let closed: Promise<void> | undefined;
   const close = (): Promise<void> => (closed ??= Promise.all([drain(http), jobs.stop()]).then(() => runtime.close()));
   try {
-    await runtime.store.serve({ onTopics: (topics) => signals.raise(topics), onGap: () => signals.raiseAll() });
+    const absorbSpending = settings.databaseUrl ? shareLimits(runtime) : undefined;
+    await runtime.store.serve({
+      onTopics(topics) {
+        absorbSpending?.(topics);
+        signals.raise(topics);
+      },
+      onGap: () => signals.raiseAll(),
+    });
     await ensureWorkspace(runtime.operator, DEFAULT_WORKSPACE);
     await jobs.start();
     const tls = settings.lan ? await (await import("./lan.ts")).acceptTls(http.server, settings) : undefined;

@@ -14,9 +14,18 @@ const WRITING = "-c synchronous_commit=on -c lock_timeout=15s -c idle_in_transac
 const INDEXING = "-c gin_pending_list_limit=512";
 const READING = "-c default_transaction_read_only=on";
 
-/** SQLSTATE classes and codes: connection, resources, operator intervention, lock and idle time-outs. */
-const OUTAGE_STATES = /^(08|53|57|55P03|25P03)/;
-const LOST_CONNECTION = /ECONN|EPIPE|ETIMEDOUT|ENOENT|Connection terminated|not queryable|timeout exceeded/;
+/** SQLSTATE classes and codes: connection, resources, operator intervention, disk, time-outs. */
+const OUTAGE_STATES = /^(08|53|57|58|55P03|25P03)/;
+const LOCK_TIMED_OUT = "55P03";
+const LOST_CONNECTION =
+  /ECONN|EPIPE|ETIMEDOUT|ENOENT|ENOTFOUND|EAI_AGAIN|UNREACH|Connection terminated|not queryable|timeout exceeded/;
+
+/** PostgreSQL's idle time-out misses a node that froze halfway through sending a statement or reading its rows. */
+const END_STALLED_WRITERS = `
+  select pg_terminate_backend(pid) from pg_stat_activity
+  where datname = current_database() and application_name = 'pmq' and backend_xid is not null
+    and wait_event in ('ClientRead', 'ClientWrite')
+    and state_change < now() - nullif(current_setting('idle_in_transaction_session_timeout'), '0')::interval`;
 
 const types = new pg.TypeOverrides();
 // Times, counts and sums all fit a double, and SQLite returns them as numbers too.
@@ -30,8 +39,12 @@ function describeOutage(error: unknown): string | undefined {
   return LOST_CONNECTION.test(code + error.message) ? "PostgreSQL cannot be reached" : undefined;
 }
 
-function openPool(config: pg.ClientConfig, options: string): pg.Pool {
-  const pool = new pg.Pool({ ...config, options, max: POOL_SIZE });
+function openPool(config: pg.ClientConfig, ours: string): pg.Pool {
+  // `options` in the URL would replace ours, so they are taken out of it and put after them.
+  const [given = "", theirs = ""] = /(?<=[?&])options=([^&]*)/.exec(config.connectionString ?? "") ?? [];
+  const connectionString = config.connectionString?.replace(given, "");
+  const options = `${ours} ${decodeURIComponent(theirs.replaceAll("+", " "))}`;
+  const pool = new pg.Pool({ ...config, connectionString, options, max: POOL_SIZE });
   // A lost connection fails the query that needs it; without a listener it would also end the process.
   return pool.on("error", () => {}).on("connect", (client) => client.on("error", () => {}));
 }
@@ -76,6 +89,9 @@ export async function openPostgres(url: string): Promise<Store> {
         return result;
       } catch (error) {
         await client.query("rollback").catch(() => (broken = true));
+        if (error instanceof pg.DatabaseError && error.code === LOCK_TIMED_OUT) {
+          await client.query(END_STALLED_WRITERS).catch(() => (broken = true));
+        }
         throw error;
       } finally {
         client.release(broken);
