@@ -30,10 +30,10 @@ export class BuiltPmq {
   }
 
   /** Resolves with the server's greeting, once it is listening. */
-  serve(nodeFlags = []) {
+  serve(nodeFlags = [], stderr: any = "inherit") {
     const child = spawn(process.execPath, [...nodeFlags, BIN, "serve"], {
       env: this.env,
-      stdio: ["ignore", "pipe", "inherit"],
+      stdio: ["ignore", "pipe", stderr],
     });
     this.process = child;
     return new Promise((resolve, reject) => {

@@ -65,8 +65,9 @@ export async function startCluster(bin, { durable = false } = {}) {
       server = spawn(join(bin, "postgres"), ["-D", folder, ...settings.flatMap((setting) => ["-c", setting])], options);
       await until(() => sql(url, "select 1").catch(() => false));
     },
-    async halt() {
-      if (server.kill("SIGINT")) await once(server, "exit");
+    /** SIGQUIT stops it as a crash would, so that the next start recovers from the log. */
+    async halt(signal = "SIGINT") {
+      if (server.kill(signal)) await once(server, "exit");
     },
     async remove() {
       await cluster.halt();
