@@ -10,6 +10,7 @@ import { addImportCommand } from "./commands/import.ts";
 import { addOpenCommand } from "./commands/open.ts";
 import { addUsageCommands } from "./commands/usage.ts";
 import { addPolicyCommands } from "./commands/policies.ts";
+import { addPurgeCommands } from "./commands/purge.ts";
 import { addInviteCommand, addJoinCommands } from "./commands/remote.ts";
 import { addRunnerCommand } from "./commands/runner.ts";
 import { addServeCommand } from "./commands/serve.ts";
@@ -63,6 +64,7 @@ function addEveryCommand(program: Command): void {
   addCustodyCommands(program);
   addAuditCommands(program);
   addArchiveCommands(program);
+  addPurgeCommands(program);
 }
 
 export const runProgram = (): Promise<void> => runCommands(addEveryCommand);
