@@ -22,7 +22,7 @@ interface Hit extends Selection {
 /** Reads every text column of the workspace. */
 async function hitsOf({ db, caller }: Reading, catalogue: Catalogue, text: string): Promise<Hit[]> {
   const hits: Hit[] = [];
-  for (const table of catalogue.filter((candidate) => !isAudit(candidate))) {
+  for (const table of catalogue.filter((candidate) => !isAudit(candidate) && !candidate.isTokenIndex)) {
     const owned = ownedBy(catalogue, table, { workspaceId: caller.workspaceId });
     const columns = table.columns.filter(({ name, type }) => type === "text" && !KEYS.test(name));
     if (!owned || columns.length === 0) continue;
