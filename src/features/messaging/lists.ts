@@ -112,5 +112,10 @@ export const listMessages = defineOperation({
   route: "GET /messages",
   input: listInput,
   output: listOutput,
-  run: (input, context) => listPage(context, messagesOf(context), input),
+  run(input, context) {
+    const all = messagesOf(context);
+    // Says the same again in the words of an index, unless a narrower one is to be used.
+    const ordered = input.correlation_id ? all : all.where("messages.workspace_id", "=", context.caller.workspaceId);
+    return listPage(context, ordered, input);
+  },
 });

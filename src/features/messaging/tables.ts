@@ -81,6 +81,7 @@ export const migrations: Migration[] = [
         lifetime_ms bigint not null,
         payload ctext not null
       );
+      create index messages_in_order on messages (workspace_id, id);
       create index messages_by_sender on messages (sender_id, id);
       create index messages_by_parent on messages (in_reply_to) where in_reply_to is not null;
       create index messages_by_replay_key on messages (replay_key) where replay_key is not null;
