@@ -2,6 +2,7 @@
 import { readFileSync, rmSync, writeFileSync } from "node:fs";
 import { resolve } from "node:path";
 import { build } from "esbuild";
+import { declareClient } from "./declare.js";
 import { BUILD_STAMP, sourceFingerprint } from "./fingerprint.js";
 
 // What every start loads. Bundled, it loads in half the time and a quarter less memory. The rest stays in node_modules.
@@ -58,4 +59,6 @@ await Promise.all([
 // The server finds the dashboard beside "pmq/client", and this is the nearest manifest to it.
 const manifest = { name: "pmq", type: "commonjs", exports: { "./client": "./client.mjs" } };
 writeFileSync("dist/package.json", JSON.stringify(manifest));
+// This takes longer than all the rest, and only a package needs it.
+if (process.env.npm_lifecycle_event === "prepare") declareClient();
 if (withDashboard) writeFileSync(BUILD_STAMP, fingerprint);
