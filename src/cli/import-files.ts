@@ -14,7 +14,8 @@ const NOT_SEARCHED = /^(?:node_modules|vendor|\.(?!(?:beads|taskmaster|backlog|c
 const NUMBERED_DECISION = /^(?:adr[-_]?\d+|\d{1,4}(?![-_]\d\d[-_]\d\d))[-_].*\.md$/i;
 const BACKLOG_FILE = /\/\.?backlog\/(?:archive\/)?(?:tasks|completed|drafts|decisions|docs|milestones)\/.*\.md$/;
 const BACKLOG_NAME = /^[a-z]+-[\d.]+ - .*\.md$/i;
-const TOOL_FOLDER = /\/(?:\.cursor(?:rules)?|\.claude|\.?backlog|(?:docs?\/)?(?:adrs?|decisions?))(?:\/|$)/i;
+const TOOL_FOLDER =
+  /\/(?:\.cursor(?:rules)?|\.claude|\.beads|\.taskmaster|tasks\/tasks\.json|\.?backlog|(?:docs?\/)?(?:adrs?|decisions?))(?:\/|$)/i;
 
 const JSON_LINES = /\.jsonl$/i;
 
@@ -91,13 +92,12 @@ function contentOf(path: string): string | undefined {
   return lines.map((line) => (isUtf8(line) ? line.toString() : "(not UTF-8)")).join("\n");
 }
 
-function backlogConfig(found: readonly [string, Format][]): [string, Format][] {
-  const task = found.find(([, format]) => format === "backlog-md")?.[0];
-  const places = task ? ["../..", "../../.."].map((up) => slashed(join(task, up, "config.yml"))) : [];
-  return places
-    .filter(existsSync)
-    .slice(0, 1)
-    .map((path) => [path, "backlog-md"]);
+function backlogConfigs(found: readonly [string, Format][]): [string, Format][] {
+  const folders = new Set(found.flatMap(([path, format]) => (format === "backlog-md" ? dirname(path) : [])));
+  const configs = [...folders].flatMap(
+    (folder) => ["..", "../.."].map((up) => slashed(join(folder, up, "config.yml"))).find(existsSync) ?? [],
+  );
+  return [...new Set(configs)].map((path) => [path, "backlog-md"]);
 }
 
 /** In a repository of several packages, the folder of the one that holds this file. */
@@ -121,7 +121,7 @@ export function findToolFiles(given: string): ToolFile[] | undefined {
   const top = findCheckout(path)?.root;
   const above = dirname(dirname(kind.isFile() ? dirname(path) : path));
   let bytes = 0;
-  return [...found, ...backlogConfig(found)].map(([file, its]) => {
+  return [...found, ...backlogConfigs(found)].map(([file, its]) => {
     const folder = top && packageOf(slashed(relative(top, file)));
     const toolFile = { path: slashed(relative(above, file)), folder, format: its, content: contentOf(file) };
     bytes += Buffer.byteLength(JSON.stringify(toolFile));

@@ -41,9 +41,7 @@ export const importToolFiles = defineOperation({
       .array(
         z.object({
           path: line(1_000).describe("With its nearest folders. It is only a label, and is never opened."),
-          folder: line(500)
-            .optional()
-            .describe("The package that a rule or ADR belongs to, from the repository's top."),
+          folder: line(500).optional().describe("The package that it belongs to, from the repository's top."),
           format: z.enum(FORMATS),
           content: z.string().optional().describe("Left out for a file that could not be read as UTF-8 text."),
         }),

@@ -1,6 +1,6 @@
 import { readDecisions } from "./adr.ts";
 import { readHeader, splitFrontMatter, under } from "./front-matter.ts";
-import { oneLine, stemOf, textOf, textsOf, whenOf, type Findings, type SourceFile } from "./source.ts";
+import { inPackage, oneLine, stemOf, textOf, textsOf, whenOf, type Findings, type SourceFile } from "./source.ts";
 import { addWork, criteriaIn, priorityNamed, type Progress, type Work } from "./work.ts";
 
 const MARKERS = /^<!-- [A-Z_:]+:(?:BEGIN|END) -->\n?/gm;
@@ -52,8 +52,8 @@ function workOf(file: SourceFile, statuses: readonly string[], milestones: Reado
     id,
     key: keyOf(id),
     // An archived task's id is given out again.
-    identity: `backlog-md\0${keyOf(id)}\0${created?.day ?? ""}`,
-    epic: milestones.get(milestone.toLowerCase()) ?? (milestone || "Backlog.md"),
+    identity: `backlog-md\0${inPackage(file.folder, keyOf(id))}\0${created?.day ?? ""}`,
+    epic: inPackage(file.folder, milestones.get(milestone.toLowerCase()) ?? (milestone || "Backlog.md")),
     title: oneLine(title) || titleInName.join(" - "),
     body,
     status,
@@ -77,14 +77,14 @@ function addDocument(file: SourceFile, findings: Findings): void {
   const when = whenOf(header.created_date, warnings);
   const article = { category: "reference", source_type: "backlog-md" } as const;
   const title = oneLine(header.title) || id;
-  const identity = `backlog-md ${folderOf(file)}\0${id.toLowerCase()}`;
+  const identity = `backlog-md ${folderOf(file)}\0${inPackage(file.folder, id.toLowerCase())}`;
   findings.add(
     { file: file.path, line: 1, kind: "Article", title, body, identity, content: body, when, article },
     warnings,
   );
 }
 
-export function readBacklogMd(files: readonly SourceFile[], findings: Findings): void {
+function readBoard(files: readonly SourceFile[], findings: Findings): void {
   const config = readHeader(files.find(isConfig)?.content ?? "");
   const statuses = textsOf(config.statuses).map((status) => status.toLowerCase());
   const records = files.filter((file) => {
@@ -106,4 +106,10 @@ export function readBacklogMd(files: readonly SourceFile[], findings: Findings):
   );
   readDecisions(inFolders("decisions"), findings);
   for (const file of inFolders("docs", "milestones")) addDocument(file, findings);
+}
+
+export function readBacklogMd(files: readonly SourceFile[], findings: Findings): void {
+  const boards = new Map(files.map(({ folder }) => [folder, [] as SourceFile[]]));
+  for (const file of files) boards.get(file.folder)?.push(file);
+  for (const board of boards.values()) readBoard(board, findings);
 }

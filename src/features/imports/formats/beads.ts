@@ -1,5 +1,5 @@
 import type { Priority } from "../entry.ts";
-import { eachRecord, isFields, listOf, oneLine, sections, textOf, textsOf, whenOf } from "./source.ts";
+import { eachRecord, inPackage, isFields, listOf, oneLine, sections, textOf, textsOf, whenOf } from "./source.ts";
 import type { Fields, Findings, Place, SourceFile } from "./source.ts";
 import { addWork, criteriaIn, type Progress, type Work } from "./work.ts";
 
@@ -22,7 +22,11 @@ function machinery({ _type = "issue", _schema, status, ephemeral, is_template }:
   return ephemeral ? "ephemeral" : undefined;
 }
 
-function workOf(record: Fields, place: Place, now: number): Work {
+interface Issue extends Work {
+  readonly folder?: string;
+}
+
+function issueOf(record: Fields, place: Place, { folder }: SourceFile, now: number): Issue {
   const { title, description, design, acceptance_criteria, notes, comments, close_reason, dependencies, ...details } =
     record;
   const [id, stated, warnings] = [textOf(record.id), textOf(record.status) || "open", [] as string[]];
@@ -41,9 +45,10 @@ function workOf(record: Fields, place: Place, now: number): Work {
   return {
     place,
     id,
-    key: id,
-    identity: `beads\0${id}`,
-    epic: "Beads",
+    folder,
+    key: inPackage(folder, id),
+    identity: `beads\0${inPackage(folder, id)}`,
+    epic: inPackage(folder, "Beads"),
     title: oneLine(title),
     body: sections(description, {
       Design: design,
@@ -69,6 +74,17 @@ function workOf(record: Fields, place: Place, now: number): Work {
   };
 }
 
+/** An id means the issue in the same package, or else one in another. */
+function withLinksResolved(issues: ReadonlyMap<string, Issue>): Map<string, Work> {
+  const anywhere = new Map(Array.from(issues.values(), ({ id, key }) => [id, key]));
+  return new Map(
+    Array.from(issues, ([key, issue]) => {
+      const keyOf = (id: string): string => issues.get(inPackage(issue.folder, id))?.key ?? anywhere.get(id) ?? id;
+      return [key, { ...issue, waitsFor: issue.waitsFor.map(keyOf), parent: issue.parent && keyOf(issue.parent) }];
+    }),
+  );
+}
+
 const DEEPEST = 10;
 
 /** The nearest Beads epic, which may be the issue itself. */
@@ -79,30 +95,32 @@ function epicOf(work: Work, all: ReadonlyMap<string, Work>): string {
   return work.epic;
 }
 
-function addMemory({ key, value }: Fields, place: Place, findings: Findings): void {
+function addMemory({ key, value }: Fields, place: Place, { folder }: SourceFile, findings: Findings): void {
   const [title, body] = [oneLine(key), textOf(value)];
   if (!title || !body) return findings.fault(place, title, "This memory needs a key and a value.");
   const article = { category: "insight", source_type: "beads" } as const;
-  findings.add({ ...place, kind: "Article", title, body, identity: `beads memory\0${title}`, content: body, article });
+  const identity = `beads memory\0${inPackage(folder, title)}`;
+  findings.add({ ...place, kind: "Article", title, body, identity, content: body, article });
 }
 
 export function readBeads(files: readonly SourceFile[], findings: Findings): void {
-  const works = new Map<string, Work>();
+  const issues = new Map<string, Issue>();
   for (const file of files) {
     eachRecord(file, findings, (record, place) => {
-      if (record["_type"] === "memory") return addMemory(record, place, findings);
+      if (record["_type"] === "memory") return addMemory(record, place, file, findings);
       const reason = machinery(record);
       if (reason) return findings.leaveOut(place, `${textOf(record.id)} ${oneLine(record.title)}`, reason);
-      const work = workOf(record, place, findings.options.now);
+      const work = issueOf(record, place, file, findings.options.now);
       if (!work.id) return findings.fault(place, work.title, "This issue has no id.");
       // A merge can leave two copies of an issue.
-      const twin = works.get(work.id);
+      const twin = issues.get(work.key);
       const updated = ({ details }: Work): number => Date.parse(textOf(details.updated_at));
       const [older, newer] = twin && updated(twin) > updated(work) ? [work, twin] : [twin, work];
       if (older) findings.leaveOut(older.place, `${older.id} ${older.title}`, "an older copy");
-      works.set(work.id, newer);
+      issues.set(work.key, newer);
     });
   }
+  const works = withLinksResolved(issues);
   addWork(
     [...works.values()].map((work) => ({ ...work, epic: epicOf(work, works) })),
     findings,

@@ -200,6 +200,54 @@ onBothEngines("importing other tools' files", (world) => {
     expect(titles(applying).toSorted()).toEqual(["all web", "src web"]);
   });
 
+  const task = (id, title, status, needed = "") =>
+    `---\nid: task-${id}\ntitle: ${title}\nstatus: ${status}\ndependencies: [${needed}]\n---\n`;
+  it.each([
+    [
+      "Beads",
+      (name) => ({
+        [`${name}/.beads/issues.jsonl`]: [
+          bead("bd-1", { title: `first ${name}`, ...(name === "api" && CLOSED) }),
+          bead("bd-2", { title: `then ${name}`, ...needs("bd-1") }),
+        ],
+      }),
+    ],
+    [
+      "Task Master",
+      (name) => ({
+        [`${name}/.taskmaster/tasks/tasks.json`]: JSON.stringify({
+          tasks: [
+            { id: 1, title: `first ${name}`, status: name === "api" ? "done" : "pending" },
+            { id: 2, title: `then ${name}`, dependencies: [1] },
+          ],
+        }),
+      }),
+    ],
+    [
+      "Backlog.md",
+      (name) => ({
+        [`${name}/backlog/config.yml`]: name === "api" ? "statuses: [Next, Live]" : "statuses: [Live, Next, Gone]",
+        [`${name}/backlog/tasks/task-1 - a.md`]: task(1, `first ${name}`, "Live"),
+        [`${name}/backlog/tasks/task-2 - b.md`]: task(2, `then ${name}`, "Next", "task-1"),
+      }),
+    ],
+  ])("keeps apart the ids of two packages' %s, also when one comes later", async (_, filesOf) => {
+    const { run, ready } = await scene();
+    await run({ ".git/HEAD": "", ...filesOf("web") });
+    expect(await run(filesOf("api"))).toMatchObject({ committed_count: 2, skipped_count: 2, warning_count: 0 });
+    expect((await ready()).toSorted()).toEqual(["first web", "then api"]);
+  });
+
+  it("lets a Beads issue wait for one in another package", async () => {
+    const { run, ready } = await scene();
+    const files = {
+      "api/.beads/issues.jsonl": [bead("api-1")],
+      "web/.beads/issues.jsonl": [bead("web-1", needs("api-1"))],
+    };
+    await run({ ".git/HEAD": "", ...files });
+    expect(await ready()).toEqual(["api-1"]);
+  });
+
   it("links server-memory's entities, and holds back one with a credential", async () => {
     const { me, call, run } = await scene();
     const entity = (name, ...observations) => ({ type: "entity", name, entityType: "Web service", observations });

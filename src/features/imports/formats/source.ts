@@ -10,6 +10,11 @@ export interface SourceFile {
   readonly content: string;
 }
 
+/** Each package of a repository numbers its own records. */
+export function inPackage(folder: string | undefined, name: string): string {
+  return folder ? `${folder}: ${name}` : name;
+}
+
 export interface Place {
   readonly file: string;
   readonly line: number;

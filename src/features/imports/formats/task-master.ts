@@ -1,4 +1,4 @@
-import { isFields, listOf, oneLine, parseJson, sections, textOf, textsOf, whenOf } from "./source.ts";
+import { inPackage, isFields, listOf, oneLine, parseJson, sections, textOf, textsOf, whenOf } from "./source.ts";
 import type { Fields, Findings, Place, SourceFile } from "./source.ts";
 import { addWork, criteriaIn, priorityNamed, type Progress, type Work } from "./work.ts";
 
@@ -79,7 +79,7 @@ function worksIn(tasks: unknown, setting: Setting, findings: Findings): Work[] {
 }
 
 export function readTaskMaster(files: readonly SourceFile[], findings: Findings): void {
-  for (const { path, content } of files) {
+  for (const { path, folder, content } of files) {
     const [whole, place] = [parseJson(content), { file: path, line: 1 }];
     if (!isFields(whole)) {
       findings.fault(place, path, "This file is not a whole JSON object. Look for a merge conflict or a cut-off end.");
@@ -88,7 +88,7 @@ export function readTaskMaster(files: readonly SourceFile[], findings: Findings)
     const { tasks, metadata: _, ...others } = whole;
     const tags = Array.isArray(tasks) ? [["master", whole] as const, ...Object.entries(others)] : Object.entries(whole);
     for (const [name, group] of tags) {
-      const tag = oneLine(name).slice(0, 200);
+      const tag = inPackage(folder, oneLine(name).slice(0, 200));
       if (isFields(group) && Array.isArray(group.tasks))
         addWork(worksIn(group.tasks, { place, tag }, findings), findings);
       else findings.leaveOut(place, tag, "a key without tasks");
