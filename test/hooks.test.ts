@@ -6,11 +6,13 @@ import { createServer } from "node:net";
 import { join } from "node:path";
 import { setTimeout as pause } from "node:timers/promises";
 import { afterAll, beforeAll, describe, test } from "vitest";
+import { Journal } from "../src/kit/hooks/journal.ts";
+import { STATE_FOLDER } from "../src/kit/stored.ts";
 import { BIN, BuiltPmq } from "./support/built.ts";
 import { CodingClient, git } from "./support/coding-client.ts";
 import { HttpCaller } from "./support/http-caller.ts";
 import { note } from "./support/mail.ts";
-import { scratchFolder, until } from "./support/system.ts";
+import { freePort, scratchFolder, until } from "./support/system.ts";
 
 const HOOKED = ["claude-code", "codex", "zcode", "gemini-cli", "cursor", "vscode"];
 const RIVALS = { "claude-code": "codex", codex: "claude-code" };
@@ -267,6 +269,32 @@ describe("what `pmq connect` wrote", { timeout: 60_000 }, () => {
     expect((await next.fire("session-start", { source: "resume" })).context).toMatch(
       /on side wrote no closing entry.*Add the cart.*cart\.ts.*by-shell\.ts/,
     );
+  });
+
+  test("the quiet lock is on the very file, whatever its name holds", async ({ expect }) => {
+    const me = open("codex", main);
+    const odd = ["odd/*.ts", "odd/{a,b}.ts", "odd/a?.ts", "odd/v[0-9].ts", "!odd(a|b).ts"];
+    await me.edit(...odd, "odd/[id].ts");
+    const lockedAmong = async (paths) =>
+      (await person.call("check_paths", { paths })).locks.flatMap((lock) => lock.paths).toSorted();
+    expect(await lockedAmong(["odd/a.ts", "odd/ab.ts", "odd/v1.ts"])).toEqual([]);
+    expect(await lockedAmong(odd)).toEqual(odd.toSorted());
+    expect((await locksOf(me)).map(({ target }) => target)).toContain("odd/[id].ts");
+  });
+
+  test("a report that is always refused is given up, and one that finds no server is not", async ({ expect }) => {
+    const [HOME, root] = [scratchFolder(), scratchFolder()];
+    git(root, "init");
+    const journal = new Journal(join(HOME, STATE_FOLDER, "unlinked"), "gone");
+    journal.write("unsent", { client: "codex", root, pid: 1, at: 1, state: "ended" });
+    const env = { HOME, POSTMQ_CREDENTIAL: await pmq.credential("astray"), PMQ_PROJECT: "no-such-project" };
+    const isDueAfterTry = async (PMQ_URL = pmq.url) => {
+      await pmq.run(["hook", "report", "--client", "codex", root], { env: { ...env, PMQ_URL } });
+      return journal.read("unsent") !== undefined;
+    };
+    expect([await isDueAfterTry(), await isDueAfterTry()]).toEqual([true, true]);
+    expect(await isDueAfterTry(`http://127.0.0.1:${await freePort()}`)).toBe(true);
+    expect(await isDueAfterTry()).toBe(false);
   });
 
   test("status and search answer from any worktree", async ({ expect }) => {

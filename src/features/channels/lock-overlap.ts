@@ -1,6 +1,6 @@
 import type { Reading } from "../../core/index.ts";
 import { anyOf, precompile } from "../../store/index.ts";
-import { normalisePath, overlaps, parseGlob, parsePath, type PathSet } from "../paths/index.ts";
+import { globOfPath, LITERAL, normalisePath, overlaps, parseGlob, parsePath, type PathSet } from "../paths/index.ts";
 import { checkoutsOf } from "../rules/index.ts";
 import { sameHolder } from "./holder.ts";
 import { liveLocks } from "./lock-record.ts";
@@ -12,9 +12,11 @@ const PATTERN = /[*?]|\\[\])]/;
 
 /** One spelling for each plain path, so that locking it again refreshes the same lock. */
 export async function spellTarget(reading: Reading, projectId: string, text: string): Promise<string> {
-  const path = normalisePath(text);
+  const isLiteral = text.startsWith(LITERAL);
+  const path = normalisePath(isLiteral ? text.slice(LITERAL.length) : text);
+  const relative = path.startsWith("/") ? normalisePath(path, await checkoutsOf(reading, projectId)) : path;
+  if (isLiteral) return globOfPath(relative);
   if (!path.startsWith("/")) return PATTERN.test(text) ? text : path;
-  const relative = normalisePath(path, await checkoutsOf(reading, projectId));
   // Without a slash, a glob would match in every folder.
   return PATTERN.test(relative) && !relative.includes("/") ? `./${relative}` : relative;
 }

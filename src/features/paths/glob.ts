@@ -1,9 +1,13 @@
 import { ANY, CONTENTS, exactName } from "./path-set.ts";
 import type { Character, CharacterClass, Name, PathSet, Shape } from "./path-set.ts";
+import { parsePath } from "./path.ts";
 import { namesIn, normalisePath } from "./spelling.ts";
 
 const MOST_ALTERNATIVES = 64;
 const MOST_EXPANDED_CHARACTERS = 4_096;
+
+/** As in git, what follows this is a path, in which no character is special. */
+export const LITERAL = ":(literal)";
 
 const INNERMOST_BRACES = /\{([^{},]*,[^{}]*)\}/;
 /** Other tools give these a meaning. Read as text they would match nothing, in silence. */
@@ -78,10 +82,20 @@ function shapesOf(glob: string, roots: readonly string[]): Shape[] {
 
 /** Reads a glob that `globField` has accepted. docs/lessons-and-rules.md gives the syntax. */
 export function parseGlob(text: string, roots: readonly string[] = []): PathSet {
+  if (text.startsWith(LITERAL)) return parsePath(text.slice(LITERAL.length), roots);
   if (FOREIGN_SYNTAX.test(text)) {
     throw new GlobError("uses negation, (a|b) or {1..9}, which globs here lack. List what should match, as in {a,b}");
   }
   // A backslash is a Windows separator, unless one before a closing bracket shows that they are escapes.
   const unescaped = /\\[\])]/.test(text) ? text.replaceAll(/\\(?=[[\]()])/g, "") : text;
   return expandBraces(unescaped).flatMap((glob) => (glob === "" ? [] : shapesOf(glob, roots)));
+}
+
+/** The glob for one path: the path itself, unless it would be misread. */
+export function globOfPath(path: string): string {
+  const misread =
+    [FOREIGN_SYNTAX, INNERMOST_BRACES].some((syntax) => syntax.test(path)) ||
+    path.startsWith(LITERAL) ||
+    namesIn(path).some((name) => readName(name).exactly === undefined);
+  return misread ? LITERAL + path : path;
 }

@@ -13,6 +13,7 @@ export interface Unsent {
   readonly pid: number;
   readonly at: number;
   readonly state: "running" | "paused" | "ended";
+  readonly refusals?: number;
 }
 
 interface Records {

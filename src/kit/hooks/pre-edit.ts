@@ -73,7 +73,7 @@ export async function preEdit(hook: Hook): Promise<Reply | undefined> {
   const lockQuietly = (): Promise<unknown> =>
     Promise.allSettled(
       edits.flatMap(({ server, paths }) =>
-        paths.slice(0, MOST_QUIET_LOCKS).map((target) => server.call("channel_lock", { target })),
+        paths.slice(0, MOST_QUIET_LOCKS).map((path) => server.call("channel_lock", { target: `:(literal)${path}` })),
       ),
     );
   const checks = edits.map(({ server, paths }) => server.call("check_paths", { paths, operations }));

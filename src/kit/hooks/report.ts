@@ -1,6 +1,7 @@
 import { rmSync, statSync } from "node:fs";
 import { hostname } from "node:os";
 import type { Client } from "../../client/client.ts";
+import { PmqError } from "../../client/error.ts";
 import { isRunning, namesIn } from "../conversation.ts";
 import type { ClientName, Connection } from "../stored.ts";
 import { positionOf, workBetween } from "./git.ts";
@@ -8,6 +9,7 @@ import { connectionAt, serverOf } from "./hook.ts";
 import { Journal, journalsFolder, type Unsent } from "./journal.ts";
 
 const MOST_FILES = 500;
+const MOST_REFUSALS = 3;
 const GIVE_UP_MS = 5 * 60_000;
 /** Longer than clients keep a conversation to resume. */
 const REMEMBERED_MS = 90 * 86_400_000;
@@ -64,11 +66,11 @@ async function sendUsage(server: Client, build_session_id: string, due: Due, sta
   if (usage) await server.call("record_build_session_usage", { ...usage, build_session_id });
 }
 
-/** Every call replaces what an earlier try sent, so nothing is counted twice. */
-async function send(connection: Connection, due: Due): Promise<void> {
+/** Returns what failed. Every call replaces what an earlier try sent, so nothing is counted twice. */
+async function send(connection: Connection, due: Due): Promise<unknown[]> {
   const { conversation, journal, unsent } = due;
   const server = serverOf(connection, conversation);
-  if (unsent.state === "ended") await server.call("channel_unlock_all");
+  const unlocking = await Promise.allSettled([unsent.state === "ended" && server.call("channel_unlock_all")]);
   const session =
     journal.read("buildSession") ??
     (await openBuildSession(server, unsent, journal, (await positionOf(unsent.root)).branch));
@@ -76,11 +78,23 @@ async function send(connection: Connection, due: Due): Promise<void> {
     sendWork(server, session, due),
     sendUsage(server, session, due, connection.folder),
   ]);
-  const isWhole = parts.every(({ status }) => status === "fulfilled");
-  if (isWhole && journal.read("unsent")?.at === unsent.at) journal.remove("unsent");
+  return [...unlocking, ...parts].flatMap((part) => (part.status === "rejected" ? [part.reason as unknown] : []));
 }
 
-/** Runs detached. What fails stays due, and is tried again when a conversation next starts or ends in this clone. */
+/** The server was away or busy, or the credential has yet to be replaced. */
+function mayPass(error: unknown): boolean {
+  if (!(error instanceof PmqError)) return false;
+  return error.code === "POSTMQ_BAD_REPLY" || error.status >= 500 || [0, 401, 408, 429].includes(error.status);
+}
+
+function noteOutcome({ journal, unsent }: Due, failures: readonly unknown[]): void {
+  if (failures.some(mayPass) || journal.read("unsent")?.at !== unsent.at) return;
+  const refusals = (unsent.refusals ?? 0) + 1;
+  if (failures.length === 0 || refusals >= MOST_REFUSALS) journal.remove("unsent");
+  else journal.write("unsent", { ...unsent, refusals });
+}
+
+/** Runs detached. What fails is tried again when a conversation next starts or ends in this clone. */
 export async function reportWhatIsDue(root: string, client: ClientName): Promise<void> {
   setTimeout(() => process.exit(0), GIVE_UP_MS);
   const folder = connectionAt(root, client)?.folder;
@@ -92,6 +106,10 @@ export async function reportWhatIsDue(root: string, client: ClientName): Promise
     // It may have been resumed, or sent by another process, while earlier ones were being sent.
     const unsent = journal.read("unsent");
     const connection = unsent && connectionAt(root, unsent.client);
-    if (connection) await send(connection, { conversation, journal, unsent }).catch(console.error);
+    if (!connection) continue;
+    const due = { conversation, journal, unsent };
+    const failures = await send(connection, due).catch((error: unknown) => [error]);
+    for (const failure of failures) console.error(failure);
+    noteOutcome(due, failures);
   }
 }
