@@ -1,6 +1,10 @@
+import { once } from "node:events";
 import { utimesSync } from "node:fs";
-import { afterAll, beforeAll, expect, it } from "vitest";
+import { createServer, request } from "node:http";
+import { afterAll, beforeAll, expect, it, onTestFinished } from "vitest";
+import { rateLimited } from "../src/core/errors.ts";
 import { BuiltPmq } from "./support/built.ts";
+import { scratchFolder } from "./support/system.ts";
 import { at, claudeTurn, codexLines, writeFiles } from "./support/transcripts.ts";
 
 let pmq, env, home;
@@ -49,6 +53,31 @@ it("backfills this project's conversations once, each message once, under their 
   });
   const { data } = await pmq.json(["call", "get_usage", "--group_by", "day", "--to", at(200_000)], { env });
   expect(data.map(({ output_tokens }) => output_tokens)).toEqual([90, 140]);
+});
+
+it("backfills past a refused conversation and a rate limit, and stops at a wrong project", async () => {
+  const HOME = scratchFolder();
+  const thread = (id) => [codexLines.meta(id), codexLines.count(1, 500_000)];
+  const refused = writeFiles(HOME, {
+    ".codex/sessions/a.jsonl": thread("x".repeat(200)),
+    ".codex/sessions/b.jsonl": thread("sound"),
+  });
+  utimesSync(refused, 1, 1);
+  const limits = [rateLimited("Too fast.", 0).body("r")];
+  const front = createServer((incoming, reply) => {
+    if (limits.length > 0) return void reply.writeHead(429).end(JSON.stringify(limits.pop()));
+    const onward = request(pmq.url + incoming.url, { method: "POST", headers: incoming.headers }, (answer) =>
+      answer.pipe(reply.writeHead(answer.statusCode)),
+    );
+    incoming.pipe(onward);
+  });
+  await once(front.listen(0, "127.0.0.1"), "listening");
+  onTestFinished(() => void front.close());
+  const options = { env: { ...env, HOME, PMQ_URL: `http://127.0.0.1:${(front.address() as any).port}` } };
+
+  const { code, stdout } = await pmq.run(["usage", "backfill", "--all", "--json"], options);
+  expect([code, JSON.parse(stdout)]).toMatchObject([1, { sent: 1, errors: [{ file: refused }] }]);
+  expect((await pmq.run(["usage", "backfill", "--all", "--project", "none"], options)).stderr).toContain("project");
 });
 
 it("scans without a server, and refuses another client's file", async () => {

@@ -1,6 +1,9 @@
 import { statSync } from "node:fs";
 import { hostname } from "node:os";
 import { relative } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Client } from "../../client/client.ts";
+import { PmqError } from "../../client/error.ts";
 import { findCheckout } from "../../kit/stored.ts";
 import type { UsageReport } from "../../kit/transcripts/index.ts";
 import { hasTokens, TOKEN_FIELDS } from "../../kit/transcripts/ledger.ts";
@@ -84,7 +87,11 @@ function describeSummary({
 }
 
 /** A resumed conversation may repeat an earlier one's messages, which count for the file that ended first. */
-async function* conversationsOf(client: ReadableClient, all: boolean, summary: Summary): AsyncGenerator<UsageReport> {
+async function* conversationsOf(
+  client: ReadableClient,
+  all: boolean,
+  summary: Summary,
+): AsyncGenerator<{ file: string; report: UsageReport }> {
   const [reader, folders, counted] = [await READERS[client](), foldersHere(), new Set<number>()];
   const files = reader
     .list()
@@ -99,7 +106,7 @@ async function* conversationsOf(client: ReadableClient, all: boolean, summary: S
       }
       say(`${client} ${index + 1}/${files.length} ${file}`);
       const report = await countUsage(client, file, { counted });
-      if (hasTokens(report)) yield report;
+      if (hasTokens(report)) yield { file, report };
       else summary.empty++;
     } catch (error) {
       const { message } = error as Error;
@@ -108,28 +115,59 @@ async function* conversationsOf(client: ReadableClient, all: boolean, summary: S
   }
 }
 
+/** A long history is sent faster than the server allows. */
+async function withinRateLimit<Result>(send: () => Promise<Result>): Promise<Result> {
+  for (;;) {
+    try {
+      return await send();
+    } catch (error) {
+      const seconds = error instanceof PmqError && error.status === 429 && error.details.retry_after_seconds;
+      if (typeof seconds !== "number") throw error;
+      say(`Waiting ${seconds} s for the server's rate limit.`);
+      await sleep(seconds * 1_000);
+    }
+  }
+}
+
+/** False when the conversation is counted elsewhere. */
+async function sendPast(server: Client, report: UsageReport, project_id?: string): Promise<boolean> {
+  const created_at = new Date(Math.min(Date.now(), Date.parse(report.window_end ?? "") || Infinity)).toISOString();
+  const { build_session_id } = await server.call("place_past_usage", {
+    project_id,
+    computer: hostname(),
+    client_session_id: report.client_session_id,
+    started_at: created_at,
+  });
+  if (build_session_id === null) return false;
+  await server.call("record_build_session_usage", {
+    ...report,
+    build_session_id,
+    ...(report.window_end && { created_at }),
+  });
+  return true;
+}
+
+/** Any other failure, such as of the credential or the project, would meet every conversation alike. */
+function concernsOneReport(error: unknown): error is PmqError {
+  return error instanceof PmqError && [400, 413, 422].includes(error.status) && error.details.field !== "project_id";
+}
+
 export async function backfillUsage({ client, project, all = false, dryRun = false }: BackfillFlags): Promise<void> {
   const server = dryRun ? undefined : connect();
   const summary = newSummary(dryRun);
   for (const name of client ? [client] : (Object.keys(READERS) as ReadableClient[])) {
-    for await (const report of conversationsOf(name, all, summary)) {
-      const created_at = new Date(Math.min(Date.now(), Date.parse(report.window_end ?? "") || Infinity)).toISOString();
-      const place = await server?.call("place_past_usage", {
-        project_id: project,
-        computer: hostname(),
-        client_session_id: report.client_session_id,
-        started_at: created_at,
-      });
-      if (place?.build_session_id === null) {
-        summary.reported_before++;
-        continue;
+    for await (const { file, report } of conversationsOf(name, all, summary)) {
+      try {
+        if (server && !(await withinRateLimit(() => sendPast(server, report, project)))) {
+          summary.reported_before++;
+          continue;
+        }
+        summary.sent++;
+        summary.total_tokens += TOKEN_FIELDS.reduce((sum, field) => sum + report[field], 0);
+      } catch (error) {
+        if (!concernsOneReport(error)) throw error;
+        summary.errors.push({ file, message: `The server refused ${file}: ${error.message}` });
       }
-      if (place) {
-        const dated = { ...report, build_session_id: place.build_session_id, ...(report.window_end && { created_at }) };
-        await server?.call("record_build_session_usage", dated);
-      }
-      summary.sent++;
-      summary.total_tokens += TOKEN_FIELDS.reduce((sum, field) => sum + report[field], 0);
     }
   }
   print(summary, describeSummary);
