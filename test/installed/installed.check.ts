@@ -78,6 +78,7 @@ describe.each(Object.entries(INSTALLS))("pmq installed from %s", (_, install) =>
     const faults = [];
     page.on("pageerror", (error) => faults.push(error.message));
     await page.goto(await signInLinkOf(demo));
+    await page.getByRole("button", { name: "Not now" }).click();
     await page.getByRole("link", { name: "Stories" }).first().click();
     await page.getByRole("heading", { level: 1, name: "Stories" }).waitFor();
     expect(faults).toEqual([]);

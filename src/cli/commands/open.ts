@@ -29,15 +29,23 @@ export function describeLink({ url, friendly_name }: Link): string {
   return `Open the dashboard as ${friendly_name}. This link works once, within ten minutes:\n\n  ${url}`;
 }
 
+/** The link has been printed, so a machine without a browser loses nothing. */
+export async function openInBrowser({ url }: Link): Promise<void> {
+  const { default: open } = await import("open");
+  (await open(url).catch(() => undefined))?.on("error", () => {});
+}
+
 export function addOpenCommand(program: Command): void {
-  operatorCommand(program, "open [account]", "get a link that signs you in to the dashboard").action(
-    async (account: string | undefined, flags: OperatorFlags & { json?: boolean }) => {
+  operatorCommand(program, "open [account]", "sign in to the dashboard, in your browser")
+    .option("--no-browser", "only print the link")
+    .action(async (account: string | undefined, flags: OperatorFlags & { json?: boolean; browser: boolean }) => {
       if (!process.stdout.isTTY && !flags.json) {
         throw usageError(
           "The link is a secret, so it is shown only in a terminal. Add --json to pass it to a program.",
         );
       }
-      print(await asOperator(flags, (call) => signInLink(call, account)), describeLink);
-    },
-  );
+      const link = await asOperator(flags, (call) => signInLink(call, account));
+      print(link, describeLink);
+      if (flags.browser && !flags.json) await openInBrowser(link);
+    });
 }
