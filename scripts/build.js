@@ -1,6 +1,5 @@
 // Bundles the command, the typed client and the dashboard into dist/.
 import { readFileSync, rmSync, writeFileSync } from "node:fs";
-import { resolve } from "node:path";
 import { build } from "esbuild";
 import { declareClient } from "./declare.js";
 import { BUILD_STAMP, sourceFingerprint } from "./fingerprint.js";
@@ -19,21 +18,14 @@ const forNode = {
   lineLimit: 160,
 };
 
-// dist/pmq.js holds the hooks, and these are loaded when needed. What runs all day is CommonJS in one file, since
-// Node's loader of ES modules would add half as much again to its run.
-const SCRIPTS = { frequent: "src/cli/frequent.ts" };
-const MODULES = { program: "src/cli/program.ts", transcripts: "src/kit/transcripts/index.ts" };
+// dist/pmq.js loads one of these, or else program.mjs. What runs all day is CommonJS in one file, whose bytecode can be
+// kept between runs. Node's loader of ES modules would add half as much again to its time.
+const SCRIPTS = { hooks: "src/kit/hooks/run.ts", frequent: "src/cli/frequent.ts" };
 
-const leaveForLater = {
-  name: "leave-for-later",
-  setup({ onResolve, onLoad }) {
-    onResolve({ filter: /\.ts$/ }, ({ path, resolveDir }) => {
-      const nameIn = (parts) => Object.keys(parts).find((name) => resolve(parts[name]) === resolve(resolveDir, path));
-      if (nameIn(SCRIPTS)) return { path: `./${nameIn(SCRIPTS)}.js`, namespace: "script" };
-      return nameIn(MODULES) && { path: `./${nameIn(MODULES)}.mjs`, external: true };
-    });
-    onLoad({ filter: /./, namespace: "script" }, ({ path }) => ({ contents: `module.exports = require("${path}")` }));
-    onResolve({ filter: /./, namespace: "script" }, ({ path }) => ({ path, external: true }));
+const leaveProgramForLater = {
+  name: "leave-program-for-later",
+  setup({ onResolve }) {
+    onResolve({ filter: /^\.\/program\.ts$/ }, () => ({ path: "./program.mjs", external: true }));
   },
 };
 
@@ -43,12 +35,18 @@ const withDashboard = !process.env.PMQ_SKIP_DASHBOARD;
 const fingerprint = sourceFingerprint();
 rmSync("dist", { recursive: true, force: true });
 await Promise.all([
-  build({ ...common, ...forNode, entryPoints: { pmq: "src/cli/main.ts" }, format: "cjs", plugins: [leaveForLater] }),
-  build({ ...common, ...forNode, entryPoints: SCRIPTS, format: "cjs" }),
+  build({
+    ...common,
+    ...forNode,
+    entryPoints: { pmq: "src/cli/main.ts" },
+    format: "cjs",
+    plugins: [leaveProgramForLater],
+  }),
+  build({ ...common, ...forNode, entryPoints: SCRIPTS, format: "cjs", supported: { "dynamic-import": false } }),
   build({
     ...modules,
     ...forNode,
-    entryPoints: MODULES,
+    entryPoints: { program: "src/cli/program.ts" },
     // Splitting keeps each command's imports out of the others' start-up.
     splitting: true,
     banner: { js: 'const require = process.getBuiltinModule("module").createRequire(import.meta.url);' },

@@ -2,6 +2,7 @@ import type { Command } from "commander";
 import { addCallCommand } from "./commands/call.ts";
 import { addMessageCommands } from "./commands/messages.ts";
 import { addOverviewCommands } from "./commands/overview.ts";
+import { addUsageCommands } from "./commands/usage.ts";
 import { runCommands } from "./parsing.ts";
 
 export function addFrequentCommands(program: Command): void {
@@ -10,4 +11,8 @@ export function addFrequentCommands(program: Command): void {
   addCallCommand(program);
 }
 
-export const runProgram = (): Promise<void> => runCommands(addFrequentCommands);
+export const runProgram = (): Promise<void> =>
+  runCommands((program) => {
+    addFrequentCommands(program);
+    addUsageCommands(program);
+  });

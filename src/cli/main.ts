@@ -1,10 +1,18 @@
 #!/usr/bin/env node
+import { loadScript } from "./code-cache.ts";
+
 // Hooks and these commands run all day, so they load nothing of the others. See scripts/build.js.
-const FREQUENT = new Set(["status", "search", "send", "inbox", "call"]);
+const FREQUENT = new Set(["status", "search", "send", "inbox", "call", "usage"]);
 
 async function main([command = "", ...rest]: readonly string[]): Promise<void> {
-  if (command === "hook" && (await (await import("../kit/hooks/run.ts")).runHook(rest))) return;
-  const { runProgram } = await (FREQUENT.has(command) ? import("./frequent.ts") : import("./program.ts"));
+  const [event = ""] = rest;
+  if (command === "hook" && /^[a-z-]+$/.test(event)) {
+    const { runHook } = loadScript("hooks", `hook-${event}`) as typeof import("../kit/hooks/run.ts");
+    if (await runHook(rest)) return;
+  }
+  const { runProgram } = FREQUENT.has(command)
+    ? (loadScript("frequent", command) as typeof import("./frequent.ts"))
+    : await import("./program.ts");
   await runProgram();
 }
 

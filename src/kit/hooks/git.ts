@@ -1,4 +1,7 @@
 import { execFile } from "node:child_process";
+import { join } from "node:path";
+import { namesIn } from "../conversation.ts";
+import { findCheckout } from "../stored.ts";
 
 const MOST_COMMITS = 100;
 const MOST_REFLOG_ENTRIES = 2_000;
@@ -35,12 +38,9 @@ async function distanceFromTrunk(root: string): Promise<string | undefined> {
 
 /** How far this worktree is from the default branch, as last fetched. */
 export async function driftOf(root: string): Promise<string[]> {
-  const [distance, changes, worktrees] = await Promise.all([
-    distanceFromTrunk(root),
-    git(root, "status", "--porcelain"),
-    git(root, "worktree", "list"),
-  ]);
-  const others = worktrees.length - 1;
+  const [distance, changes] = await Promise.all([distanceFromTrunk(root), git(root, "status", "--porcelain")]);
+  // Git keeps a folder for each worktree but the first, and counting them saves starting it once more.
+  const others = namesIn(join(findCheckout(root)?.sharedFolder ?? root, "worktrees")).length;
   const facts = [
     distance,
     changes.length > 0 && `uncommitted files: ${changes.length}`,
