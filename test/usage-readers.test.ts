@@ -1,9 +1,10 @@
 import { once } from "node:events";
-import { utimesSync } from "node:fs";
+import { readFileSync, statSync, utimesSync, writeFileSync } from "node:fs";
 import { createServer, request } from "node:http";
+import { join } from "node:path";
 import { afterAll, beforeAll, expect, it, onTestFinished } from "vitest";
 import { rateLimited } from "../src/core/errors.ts";
-import { BuiltPmq } from "./support/built.ts";
+import { BIN, BuiltPmq } from "./support/built.ts";
 import { scratchFolder } from "./support/system.ts";
 import { at, claudeTurn, codexLines, writeFiles } from "./support/transcripts.ts";
 
@@ -90,6 +91,22 @@ it("scans without a server, and refuses another client's file", async () => {
     code: 1,
     stderr: expect.stringContaining("--client"),
   });
+});
+
+it("keeps its bytecode, and replaces what is from other code or another V8", async () => {
+  const HOME = scratchFolder();
+  const file = writeFiles(HOME, { "s.jsonl": [claudeTurn("a")] });
+  const cache = join(HOME, ".local/state/pmq/compiled", `usage-${process.version}`);
+  const scan = async () => {
+    const { output_tokens } = await pmq.json(["usage", "scan", file, "--client", "claude-code"], { env: { HOME } });
+    expect(output_tokens).toBe(90);
+    return statSync(cache).ino;
+  };
+  expect(await scan()).toBe(await scan());
+  for (const damaged of [0, statSync(join(BIN, "../frequent.js")).size]) {
+    writeFileSync(cache, readFileSync(cache).fill(0, damaged, damaged + 8));
+    expect(statSync(cache).ino).not.toBe(await scan());
+  }
 });
 
 it("answers the exchange of PostMQ's reporter, over MCP and REST", async () => {
