@@ -8,7 +8,7 @@ import { findArticles, isLive, requireArticle } from "./lookup.ts";
 import { compareLater, neighboursOf, recordNeighbours, THRESHOLDS } from "./neighbours.ts";
 import { presentStub, presentSummary, stubSchema, summarySchema } from "./record.ts";
 import { similarityMethod, type Neighbours } from "./retrieval.ts";
-import { insertArticle } from "./storage.ts";
+import { insertArticles } from "./storage.ts";
 import type { Article } from "./tables.ts";
 import { keyTwin, titleConflict, titleTwin } from "./twins.ts";
 
@@ -62,7 +62,7 @@ function judge(method: Neighbours["method"], similarity: number, input: ArticleI
 }
 
 async function store(tx: Tx, article: Article, remark = ""): Promise<Creation> {
-  await insertArticle(tx, article);
+  await insertArticles(tx, [article]);
   const state = article.status === "draft" ? "Saved as a draft, for knowledge_publish" : "Published";
   const audience =
     article.owner_id === null

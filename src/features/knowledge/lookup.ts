@@ -1,6 +1,6 @@
-import { sql, type RawBuilder, type SelectQueryBuilder, type SqlBool } from "kysely";
+import { sql, type RawBuilder, type SqlBool } from "kysely";
 import { notFound, reaches, Refusal, visibleTo, type Caller, type Reading } from "../../core/index.ts";
-import { anyOf, type Db, type Tables } from "../../store/index.ts";
+import { anyOf, precompile } from "../../store/index.ts";
 import type { Article, ArticleRow, Shelf } from "./tables.ts";
 
 /** Agents see shared articles and their own. Higher roles see them all. */
@@ -35,13 +35,23 @@ export function audienceOf(caller: Caller, ownerId: string | null): Caller {
   return { ...caller, role: "agent", accountId: ownerId ?? "" };
 }
 
-function withTexts(db: Db): SelectQueryBuilder<Tables, "articles" | "article_texts", Article> {
-  return db
+type Ids = { ids: readonly string[] };
+
+const rowsWithIds = precompile((db, { ids }: Ids) =>
+  db
+    .selectFrom("articles")
+    .selectAll()
+    .where(anyOf(db, "id", ids)),
+);
+
+const articlesWithIds = precompile((db, { ids }: Ids) =>
+  db
     .selectFrom("articles")
     .innerJoin("article_texts", "article_texts.id", "articles.id")
     .selectAll("articles")
-    .select(["article_texts.metadata", "article_texts.body"]);
-}
+    .select(["article_texts.metadata", "article_texts.body"])
+    .where(anyOf(db, "articles.id", ids)),
+);
 
 function seenInOrder<Row extends ArticleRow>(caller: Caller, ids: readonly string[], rows: Row[]): Row[] {
   const byId = new Map(rows.filter((row) => maySee(caller, row)).map((row) => [row.id, row]));
@@ -50,16 +60,11 @@ function seenInOrder<Row extends ArticleRow>(caller: Caller, ids: readonly strin
 
 /** Those of the ids that the caller may see, in the order given, without their texts. */
 export async function findRows({ db, caller }: Reading, ids: readonly string[]): Promise<ArticleRow[]> {
-  const rows = db
-    .selectFrom("articles")
-    .selectAll()
-    .where(anyOf(db, "id", ids));
-  return seenInOrder(caller, ids, await rows.execute());
+  return ids.length === 0 ? [] : seenInOrder(caller, ids, await rowsWithIds(db, { ids }));
 }
 
 export async function findArticles({ db, caller }: Reading, ids: readonly string[]): Promise<Article[]> {
-  const rows = withTexts(db).where(anyOf(db, "articles.id", ids));
-  return seenInOrder(caller, ids, await rows.execute());
+  return ids.length === 0 ? [] : seenInOrder(caller, ids, await articlesWithIds(db, { ids }));
 }
 
 export function noArticle(): Refusal {

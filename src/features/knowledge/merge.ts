@@ -7,7 +7,7 @@ import { BODY_BYTES, contentFields, MOST_TAGS } from "./fields.ts";
 import { insertLink } from "./links.ts";
 import { findArticles, tagsOf } from "./lookup.ts";
 import { opening } from "./record.ts";
-import { insertArticle, reviseArticle } from "./storage.ts";
+import { insertArticles, reviseArticle } from "./storage.ts";
 import type { Article } from "./tables.ts";
 import { titleTwin } from "./twins.ts";
 
@@ -72,7 +72,7 @@ export async function draftMerge(tx: Tx, leading: Article, second: Article): Pro
     },
   );
   const title = (await titleTwin(tx, draft)) ? `${draft.title} ${draft.id}` : draft.title;
-  await insertArticle(tx, { ...draft, title, sole_author_id: null });
+  await insertArticles(tx, [{ ...draft, title, sole_author_id: null }]);
   for (const source of sources) await insertLink(tx, draft, source, "derived_from");
   if (await hasChatModel(tx)) await tx.enqueue(synthesiseMerge, draft.id);
   return draft.id;

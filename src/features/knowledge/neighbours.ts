@@ -12,7 +12,7 @@ const MOST_NEIGHBOURS = 5;
 export function neighboursOf(acting: Acting, article: Article): Promise<Neighbours> {
   const audience = acting.as(audienceOf(acting.caller, article.owner_id));
   const filter = { projectId: article.project_id ?? undefined, withWorkspaceWide: true };
-  const wanted = { limit: MOST_NEIGHBOURS, threshold: THRESHOLDS.related, exceptIds: [article.id] };
+  const wanted = { limit: MOST_NEIGHBOURS, threshold: THRESHOLDS.related, exceptIds: [article.id], copiesOnly: true };
   return similarArticles(audience, filter, { ...textOf(article), ...wanted });
 }
 
@@ -29,14 +29,15 @@ export function newConflict(tx: Tx, one: string, other: string): ConflictRow {
 
 /** Flags the neighbours that overlap an article. Those that are merely close in meaning are linked to it. */
 export async function recordNeighbours(tx: Tx, article: ArticleRow, { method, hits }: Neighbours): Promise<void> {
-  if (hits.length === 0) return;
+  const close = hits.filter(({ similarity }) => method === "semantic" || similarity >= THRESHOLDS.overlap.terms);
+  if (close.length === 0) return;
   // Any of them may have been deleted since they were compared.
-  const present = new Set((await findRows(tx, [article.id, ...hits.map(({ row }) => row.id)])).map(({ id }) => id));
+  const present = new Set((await findRows(tx, [article.id, ...close.map(({ row }) => row.id)])).map(({ id }) => id));
   const flags = [];
-  for (const { row, similarity } of hits.filter((hit) => present.has(article.id) && present.has(hit.row.id))) {
+  for (const { row, similarity } of close.filter((hit) => present.has(article.id) && present.has(hit.row.id))) {
     if (similarity >= THRESHOLDS.overlap[method])
       flags.push({ ...newConflict(tx, article.id, row.id), similarity, method });
-    else if (method === "semantic") await insertLink(tx, article, row, "relates_to", similarity);
+    else await insertLink(tx, article, row, "relates_to", similarity);
   }
   if (flags.length === 0) return;
   const flagged = await tx.db

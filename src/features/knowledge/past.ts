@@ -1,6 +1,6 @@
 import type { Tx } from "../../core/index.ts";
 import { draftArticle, type ArticleInput } from "./draft.ts";
-import { insertArticle } from "./storage.ts";
+import { insertArticles } from "./storage.ts";
 import { titleTwin } from "./twins.ts";
 
 /**
@@ -10,6 +10,6 @@ import { titleTwin } from "./twins.ts";
 export async function insertPastArticle(tx: Tx, input: ArticleInput, createdAt = tx.now): Promise<string> {
   const article = { ...(await draftArticle(tx, input)), created_at: createdAt };
   for (let copy = 2; await titleTwin(tx, article); copy++) article.title = `${input.title} (${copy})`;
-  await insertArticle(tx, article);
+  await insertArticles(tx, [article]);
   return article.id;
 }

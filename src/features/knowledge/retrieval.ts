@@ -7,6 +7,7 @@ import {
   nearestRecords,
   rankedSearch,
   searchMeta,
+  type Likeness,
   type SearchScope,
 } from "../search/index.ts";
 import { matching, needsRows, type Filter } from "./filters.ts";
@@ -126,10 +127,7 @@ export function textOf(article: Article): { text: string; tags: string[] } {
 export async function similarArticles(
   acting: Acting,
   filter: Filter,
-  {
-    threshold,
-    ...wanted
-  }: { text: string; tags?: readonly string[]; limit: number; threshold: number; exceptIds?: readonly string[] },
+  { threshold, ...wanted }: Likeness & { tags?: readonly string[]; threshold: number },
 ): Promise<Neighbours> {
   const { method, hits } = await nearestRecords(acting, { ...scopeOf(acting, filter), ...wanted });
   return {

@@ -1,13 +1,11 @@
-import { sql } from "kysely";
 import type { Tx } from "../../core/index.ts";
-import { anyOf, insertRows } from "../../store/index.ts";
+import { addCounts, anyOf, insertRows } from "../../store/index.ts";
 import { tagsOf } from "./lookup.ts";
 import type { ArticleRow, Shelf, TallyRow } from "./tables.ts";
 
 /** Tag rows and tallies answer counts and facets without a scan of the articles. They change with every article. */
 
 export const EVERY_TAG = "";
-const TALLIES_PER_STATEMENT = 500;
 
 function shelfOf(row: ArticleRow): Shelf {
   const { workspace_id, project_id, owner_id, category, source_type, status, suppressed } = row;
@@ -37,15 +35,12 @@ function tallyChanges(removed: readonly ArticleRow[], added: readonly ArticleRow
 }
 
 async function applyTallies({ db, caller }: Tx, changes: TallyRow[]): Promise<void> {
-  await db
-    .insertInto("article_tallies")
-    .values(changes)
-    .onConflict((clash) =>
-      clash
-        .columns(["workspace_id", "detailed", "tag", "shelf"])
-        .doUpdateSet({ articles: sql`article_tallies.articles + excluded.articles` }),
-    )
-    .execute();
+  await addCounts(
+    db,
+    "article_tallies",
+    { key: ["workspace_id", "detailed", "tag", "shelf"], counts: ["articles"] },
+    changes,
+  );
   const lowered = changes.filter((change) => change.articles < 0).map((change) => change.tag);
   if (lowered.length === 0) return;
   await db
@@ -75,8 +70,5 @@ export async function reshelve(tx: Tx, before: readonly ArticleRow[], after: rea
   await removeTagRows(tx, before);
   const tagRows = after.flatMap((row) => tagsOf(row).map((tag) => ({ ...shelfOf(row), tag, id: row.id })));
   await insertRows(tx.db, "article_tags", tagRows);
-  const changes = tallyChanges(before, after);
-  for (let start = 0; start < changes.length; start += TALLIES_PER_STATEMENT) {
-    await applyTallies(tx, changes.slice(start, start + TALLIES_PER_STATEMENT));
-  }
+  await applyTallies(tx, tallyChanges(before, after));
 }

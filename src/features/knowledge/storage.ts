@@ -1,6 +1,6 @@
 import type { Acting, Tx } from "../../core/index.ts";
 import { anyOf, insertRows, updateRows } from "../../store/index.ts";
-import { indexRecords, removeRecords, restateRecords, type Searchable } from "../search/index.ts";
+import { addRecords, indexRecords, removeRecords, restateRecords, type Searchable } from "../search/index.ts";
 import { isLive, tagsOf } from "./lookup.ts";
 import { reshelve } from "./shelving.ts";
 import type { Article, ArticleRow } from "./tables.ts";
@@ -22,13 +22,14 @@ function audit(tx: Tx, event: `article.${string}`, row: ArticleRow, content?: un
   tx.audit(event, { subject: row.id, project: row.project_id, content, facts });
 }
 
-export async function insertArticle(tx: Tx, article: Article): Promise<void> {
-  const { body, metadata, ...row } = article;
-  await insertRows(tx.db, "articles", [row]);
-  await insertRows(tx.db, "article_texts", [{ id: row.id, metadata, body }]);
-  await reshelve(tx, [], [row]);
-  await indexRecords(tx, [searchable(article)]);
-  audit(tx, "article.created", row, { title: row.title, body });
+export async function insertArticles(tx: Tx, articles: readonly Article[]): Promise<void> {
+  const rows = articles.map(({ body: _body, metadata: _metadata, ...row }) => row);
+  const texts = articles.map(({ id, metadata, body }) => ({ id, metadata, body }));
+  await insertRows(tx.db, "articles", rows);
+  await insertRows(tx.db, "article_texts", texts);
+  await reshelve(tx, [], rows);
+  await addRecords(tx, articles.map(searchable));
+  for (const article of articles) audit(tx, "article.created", article, { title: article.title, body: article.body });
 }
 
 /** Stores the next version of an article, and keeps the one that it replaces. */

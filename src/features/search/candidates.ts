@@ -6,7 +6,6 @@ import { wordIndex, type RecordRow } from "./tables.ts";
 
 /** One search's view of the word index. */
 export interface Pool {
-  /** Matching goes through its `slow` side. Reading rows by number costs less than the trip to another thread. */
   readonly db: Db;
   readonly statistics: Statistics;
   readonly filter: SearchScope["filter"];
@@ -24,8 +23,12 @@ interface Tier {
 const PROMINENT_USES = 3;
 /** How many of the rarest terms are looked for all together, and in every combination. */
 const MOST_TERMS = { together: 6, combined: 4 };
+/** A copy that was edited could lack a term of each of fewer pairs. A term that so few records hold needs no partner. */
+const COPIES = { fewestPairs: 4, aloneUpTo: 4, most: 100 };
 const MOST_TOKEN_BYTES = 900_000;
 const SURE_TO_FIT = 4_000;
+/** Up to this many are read sooner than another thread could be asked for them. */
+const FEW_RECORDS = 32;
 const RECENT_ROWS = 6_000;
 const ROWS_PER_MATCH = 4;
 
@@ -115,6 +118,10 @@ const withNumbers = precompile((db, { nums }: { nums: readonly number[] }) =>
     .where(anyOf(db, "num", nums)),
 );
 
+async function candidatesWith({ db }: Pool, nums: readonly number[]): Promise<Candidate[]> {
+  return nums.length === 0 ? [] : withNumbers(nums.length > FEW_RECORDS ? db.slow : db, { nums });
+}
+
 /** Up to `wanted` matching records, chosen by the rarity of the terms that they hold. Fewer means that there are no more. */
 export async function findCandidates(pool: Pool, wanted: number): Promise<Candidate[]> {
   const nums = new Set<number>();
@@ -124,7 +131,30 @@ export async function findCandidates(pool: Pool, wanted: number): Promise<Candid
     if (tried.size === tried.add(JSON.stringify(tier.query)).size) continue;
     for (const num of await newest(pool, tier, wanted)) if (nums.size < wanted) nums.add(num);
   }
-  return nums.size === 0 ? [] : withNumbers(pool.db, { nums: [...nums] });
+  return candidatesWith(pool, [...nums]);
+}
+
+/** Each term of the rarer half with one of the commoner half, the rarest with the commonest. */
+function pairsOf(statistics: Statistics): TokenQuery[] {
+  const terms = rarestFirst(statistics);
+  return terms.slice(0, terms.length / 2).map(({ term, records }, index) => {
+    const partner = terms.at(-1 - index);
+    return partner && records > COPIES.aloneUpTo ? { all: [term, partner.term] } : term;
+  });
+}
+
+/**
+ * Like `findCandidates`, for when only records with most of the terms matter. Such a record almost surely holds one
+ * whole pair of them and others seldom do, so a single query is enough unless it finds too many.
+ */
+export async function findCopies(pool: Pool, wanted: number): Promise<Candidate[]> {
+  const { statistics } = pool;
+  const pairs = pairsOf(statistics);
+  if (statistics.records > wanted && pairs.length >= COPIES.fewestPairs) {
+    const nums = await newest(pool, { query: { any: pairs }, share: wanted / statistics.records }, COPIES.most);
+    if (nums.length < COPIES.most) return candidatesWith(pool, nums);
+  }
+  return findCandidates(pool, wanted);
 }
 
 /** How many records hold any of the terms, counting no further than `most`. */

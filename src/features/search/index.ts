@@ -8,12 +8,12 @@ import { vectorMigrations } from "./vectors/tables.ts";
 
 export { queryTerms } from "./analyser.ts";
 export { foldCase } from "./fold.ts";
-export { adoptRecords, indexRecords, removeRecords, restateRecords } from "./indexing.ts";
+export { addRecords, adoptRecords, indexRecords, removeRecords, restateRecords } from "./indexing.ts";
 export { outcome, outcomeOf, searchMeta } from "./outcome.ts";
 export { rankedSearch } from "./ranked.ts";
 export type { Kind, Searchable } from "./record.ts";
 export type { SearchScope } from "./shelves.ts";
-export { nearestByTerms, similarityOfPairs } from "./similarity.ts";
+export { nearestByTerms, similarityOfPairs, type Likeness } from "./similarity.ts";
 export { findSubstring, hasSubstring } from "./substring.ts";
 export { splitRecords } from "./trigrams.ts";
 export { builtInVectorsRetired } from "./vectors/filling.ts";

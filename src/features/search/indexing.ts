@@ -62,11 +62,8 @@ async function replace(tx: Tx, old: readonly RecordRow[], drafts: readonly Draft
   await followRecords(tx, old, rows);
 }
 
-/** Adds records to the index, in place of any with the same ids. Pass all of a write's records in one call. */
-export async function indexRecords(tx: Tx, records: readonly Searchable[]): Promise<void> {
-  if (records.length === 0) return;
-  const latest = new Map(records.map((record) => [record.id, record]));
-  const drafts = [...latest.values()].map((record) => ({
+function draftOf(tx: Tx, record: Searchable): Draft {
+  return {
     id: record.id,
     workspace_id: tx.caller.workspaceId,
     kind: record.kind,
@@ -80,8 +77,23 @@ export async function indexRecords(tx: Tx, records: readonly Searchable[]): Prom
     body_terms: termsOf(record.body),
     title: record.title,
     body: record.body,
-  }));
-  await replace(tx, await storedRows(tx, [...latest.keys()]), drafts);
+  };
+}
+
+/** Adds records to the index, in place of any with the same ids. Pass all of a write's records in one call. */
+export async function indexRecords(tx: Tx, records: readonly Searchable[]): Promise<void> {
+  if (records.length === 0) return;
+  const drafts = new Map(records.map((record) => [record.id, draftOf(tx, record)]));
+  await replace(tx, await storedRows(tx, [...drafts.keys()]), [...drafts.values()]);
+}
+
+/** The same for records whose ids are new, which spares a look for the old ones. */
+export function addRecords(tx: Tx, records: readonly Searchable[]): Promise<void> {
+  return replace(
+    tx,
+    [],
+    records.map((record) => draftOf(tx, record)),
+  );
 }
 
 /** Changes the given facts of indexed records, and keeps their text. */

@@ -20,18 +20,18 @@ export interface Lane {
 export async function poolFor(
   reading: Reading,
   scope: SearchScope,
-  text: string,
+  terms: readonly string[],
   mostTerms = MOST_TERMS.ranked,
 ): Promise<Pool> {
   const { db } = reading;
-  const all = await statisticsOf(db, await shelvesIn(reading, scope), queryTerms(text).slice(0, MOST_TERMS.lookedUp));
+  const all = await statisticsOf(db, await shelvesIn(reading, scope), terms.slice(0, MOST_TERMS.lookedUp));
   const dropped = new Set(rarestFirst(all).slice(mostTerms));
   return { db, filter: scope.filter, statistics: { ...all, terms: all.terms.filter((facts) => !dropped.has(facts)) } };
 }
 
 /** Ranks at least the first `depth` matches. */
 export async function keywordLane(reading: Reading, scope: SearchScope, query: string, depth: number): Promise<Lane> {
-  const pool = await poolFor(reading, scope, query);
+  const pool = await poolFor(reading, scope, queryTerms(query));
   const ranking = rank(await findCandidates(pool, FIRST_ROUND), pool.statistics);
   if (ranking.length < FIRST_ROUND) return { ranking, total: ranking.length };
   if (depth <= FIRST_ROUND) return { ranking, total: await countMatches(pool, MOST_MATCHES) };

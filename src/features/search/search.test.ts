@@ -178,6 +178,20 @@ onBothEngines("ranked search", (world) => {
     expect(await terms.execute()).toEqual([]);
   });
 
+  test("finds an edited copy's original among many, and among many alike", async () => {
+    const { put, acting } = await library(world);
+    const words = (from, count) => many(count, (index) => `w${from + index}x`).join(" ");
+    const [original] = await put(
+      words(0, 20),
+      ...many(300, (index) => `${words(index % 20, 1)} ${words(100 + index, 9)}`),
+    );
+    const query = { kinds: ["article"], text: `${words(3, 17)} ${words(200, 3)}`, limit: 1, copiesOnly: true } as const;
+    expect(await search.nearestByTerms(acting(), query)).toMatchObject([{ id: original }]);
+
+    const [closest] = await put(query.text, ...many(150, () => words(4, 16)));
+    expect(await search.nearestByTerms(acting(), query)).toMatchObject([{ id: closest }]);
+  });
+
   test("measures similarity from the same words to none", async () => {
     const { put, acting } = await library(world);
     const text = "Restart the worker after changing its queue settings";

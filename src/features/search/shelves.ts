@@ -1,6 +1,6 @@
 import { sql, type Expression, type RawBuilder, type SqlBool } from "kysely";
-import { sha256, visibleTo, type Reading } from "../../core/index.ts";
-import { anyOf } from "../../store/index.ts";
+import { reaches, sha256, visibleTo, type Caller, type Reading } from "../../core/index.ts";
+import { anyOf, precompile } from "../../store/index.ts";
 import type { Kind, Standing } from "./record.ts";
 import type { ShelfRow } from "./tables.ts";
 
@@ -25,29 +25,39 @@ export function label(...key: readonly (string | null)[]): string {
   return `§${sha256(key.join()).slice(0, 20)}`;
 }
 
-/** The condition for the records or shelves that the caller may find. Roles above agent curate the whole wiki. */
-export function findableIn(reading: Reading, table: string): RawBuilder<SqlBool> {
-  const { accountId, role } = reading.caller;
-  const owner = sql.ref(`${table}.owner_id`);
-  const curated = role === "agent" ? sql`` : sql`or ${sql.ref(`${table}.kind`)} = 'article'`;
-  return sql`${visibleTo(reading, table)} and (${owner} is null or ${owner} = ${accountId} ${curated})`;
+/** The kind of record that a caller finds whoever owns it. Roles above agent curate the whole wiki. */
+function curatedBy({ role }: Caller): Kind | null {
+  return role === "agent" ? null : "article";
 }
 
-export function shelvesIn(reading: Reading, scope: SearchScope): Promise<ShelfRow[]> {
-  const { db } = reading;
-  const { kinds, projectId, workspaceWide = true, standings = ["current", "lowered"] } = scope;
-  let shelves = db
+function ownedFor(table: string, accountId: string, curated: Kind | null): RawBuilder<SqlBool> {
+  const owner = sql.ref(`${table}.owner_id`);
+  return sql`(${owner} is null or ${owner} = ${accountId} or ${sql.ref(`${table}.kind`)} = ${curated})`;
+}
+
+/** The condition for the records that the caller may find. */
+export function findableIn(reading: Reading, table: string): RawBuilder<SqlBool> {
+  const { caller } = reading;
+  return sql`${visibleTo(reading, table)} and ${ownedFor(table, caller.accountId, curatedBy(caller))}`;
+}
+
+type Wanted = Pick<Caller, "workspaceId" | "accountId"> & Required<Pick<SearchScope, "kinds" | "standings">>;
+
+const shelvesOfAnyProject = precompile((db, wanted: Wanted & { curated: Kind | null }) =>
+  db
     .selectFrom("search_shelves")
     .selectAll()
-    .where(findableIn(reading, "search_shelves"))
-    .where(anyOf(db, "kind", kinds))
-    .where(anyOf(db, "standing", standings))
-    .where("records", ">", 0);
-  if (projectId !== undefined) {
-    shelves = shelves.where((eb) => {
-      const [none, named] = [eb("project_id", "is", null), eb("project_id", "=", projectId)];
-      return projectId === null ? none : workspaceWide ? none.or(named) : named;
-    });
-  }
-  return shelves.execute();
+    .where("workspace_id", "=", wanted.workspaceId)
+    .where(ownedFor("search_shelves", wanted.accountId, wanted.curated))
+    .where(anyOf(db, "kind", wanted.kinds))
+    .where(anyOf(db, "standing", wanted.standings))
+    .where("records", ">", 0),
+);
+
+export async function shelvesIn({ db, caller }: Reading, scope: SearchScope): Promise<ShelfRow[]> {
+  const { kinds, projectId, workspaceWide = true, standings = ["current", "lowered"] } = scope;
+  const covers = (project: string | null): boolean =>
+    projectId === undefined || project === projectId || (workspaceWide && project === null);
+  const shelves = await shelvesOfAnyProject(db, { ...caller, curated: curatedBy(caller), kinds, standings });
+  return shelves.filter(({ project_id }) => reaches(caller, project_id) && covers(project_id));
 }

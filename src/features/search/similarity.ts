@@ -1,7 +1,7 @@
 import type { Reading } from "../../core/index.ts";
 import { anyOf } from "../../store/index.ts";
 import { countTerms, majorPart, termsOf } from "./analyser.ts";
-import { findCandidates } from "./candidates.ts";
+import { findCandidates, findCopies } from "./candidates.ts";
 import { poolFor } from "./keyword.ts";
 import { rounded } from "./ranked.ts";
 import type { SearchScope } from "./shelves.ts";
@@ -9,7 +9,7 @@ import type { RecordRow } from "./tables.ts";
 
 const FEWEST_CANDIDATES = 24;
 /** A text that is near another shares some of its rarest terms. */
-const RAREST_TERMS = 8;
+const RAREST_TERMS = 12;
 
 /** How often a text uses each term, and their sum. */
 interface Profile {
@@ -17,13 +17,17 @@ interface Profile {
   readonly size: number;
 }
 
-export interface NearestQuery extends SearchScope {
+export interface Likeness {
   /** Title, tags and body, as one text. */
   readonly text: string;
   readonly limit: number;
   /** Such as the record that the text is from. */
   readonly exceptIds?: readonly string[];
+  /** Only records that share most of its terms matter, and those take a fraction of the work to find. */
+  readonly copiesOnly?: boolean;
 }
+
+export type NearestQuery = SearchScope & Likeness;
 
 function profileOf(...analysed: string[]): Profile {
   const counts = countTerms(analysed.map(majorPart).join(""));
@@ -53,7 +57,8 @@ export async function nearestByTerms(
   const profile = profileOf(termsOf(text));
   const wanted = Math.max(FEWEST_CANDIDATES, 3 * limit) + exceptIds.length;
   const excepted = new Set(exceptIds);
-  return (await findCandidates(await poolFor(reading, query, text, RAREST_TERMS), wanted))
+  const pool = await poolFor(reading, query, [...profile.counts.keys()], RAREST_TERMS);
+  return (await (query.copiesOnly ? findCopies : findCandidates)(pool, wanted))
     .filter((candidate) => !excepted.has(candidate.id))
     .map((candidate) => ({ id: candidate.id, similarity: cosine(profile, recordProfile(candidate)) }))
     .toSorted((one, other) => other.similarity - one.similarity || (one.id < other.id ? -1 : 1))
