@@ -1,7 +1,8 @@
-import { internalCaller, newId } from "../../src/core/index.ts";
+import { internalCaller } from "../../src/core/index.ts";
 import { ensureWorkspace } from "../../src/features/identity/index.ts";
 import { splitSome } from "../../src/features/search/trigrams.ts";
 import { openRuntime } from "../../src/server/runtime.ts";
+import { allowLongWork } from "../../src/store/index.ts";
 import { BuiltPmq } from "../../test/support/built.ts";
 import { scratchFolder } from "../../test/support/system.ts";
 
@@ -20,11 +21,14 @@ export async function emptyStore(bench, engine, allowOutbound?) {
   return {
     runtime,
     acting,
-    /** Calls `write(tx, indexes)` for every index below `RECORDS`, many to a write. */
-    async fill(write) {
-      for (let start = 0; start < RECORDS; start += BATCH) {
-        const indexes = Array.from({ length: Math.min(BATCH, RECORDS - start) }, (_, offset) => start + offset);
-        await acting.write(async (tx) => write(tx, indexes));
+    /** Calls `write(tx, indexes)` for every index below `count`, many to a write. */
+    async fill(write, count = RECORDS) {
+      for (let start = 0; start < count; start += BATCH) {
+        const indexes = Array.from({ length: Math.min(BATCH, count - start) }, (_, offset) => start + offset);
+        await acting.write(async (tx) => {
+          await allowLongWork(tx.db);
+          await write(tx, indexes);
+        });
       }
     },
     async serve() {
@@ -34,11 +38,6 @@ export async function emptyStore(bench, engine, allowOutbound?) {
       return pmq;
     },
   };
-}
-
-/** An article of 1 KB for the search index alone, which is all that `search` reads. */
-export function indexedArticle(tx, prose, index, projectId = null) {
-  return { ...prose.record(index, 1_000), kind: "article" as const, id: newId(tx.now), projectId, at: tx.now };
 }
 
 /** Does at once what the server's background job would do in small steps, so that the figures are for a store at rest. */
