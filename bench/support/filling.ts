@@ -2,7 +2,6 @@ import { internalCaller } from "../../src/core/index.ts";
 import { ensureWorkspace } from "../../src/features/identity/index.ts";
 import { splitSome } from "../../src/features/search/trigrams.ts";
 import { openRuntime } from "../../src/server/runtime.ts";
-import { allowLongWork } from "../../src/store/index.ts";
 import { BuiltPmq } from "../../test/support/built.ts";
 import { scratchFolder } from "../../test/support/system.ts";
 
@@ -26,7 +25,8 @@ export async function emptyStore(bench, engine, allowOutbound?) {
       for (let start = 0; start < count; start += BATCH) {
         const indexes = Array.from({ length: Math.min(BATCH, count - start) }, (_, offset) => start + offset);
         await acting.write(async (tx) => {
-          await allowLongWork(tx.db);
+          // On a busy machine, making up a batch can take longer than a transaction may stand idle.
+          if (engine === "postgres") await tx.db.raw.script("set local idle_in_transaction_session_timeout = 0");
           await write(tx, indexes);
         });
       }
