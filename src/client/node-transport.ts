@@ -5,12 +5,12 @@ const LOOPBACK = /^http:\/\/(localhost|127(\.\d+){3}|\[::1\])(:\d+)?(\/|$)/i;
 
 const pinned = new Map<string, string>();
 
-/** From now on, the server at `url` is trusted if it presents this certificate, whatever names it bears. */
+/** From now on, the server at `url` is trusted if it presents this certificate, whatever names it bears. @internal */
 export function trustCertificate(url: string, certificate: string): void {
   pinned.set(new URL(url).origin, certificate);
 }
 
-/** Starts a request. Throws rather than send a credential across a network in clear text. */
+/** Starts a request. Throws rather than send a credential across a network in clear text. @internal */
 export function openRequest(
   url: string,
   options: RequestOptions,
