@@ -12,6 +12,8 @@ const REQUEST_BYTES = 16 * 1024;
 const CALL_BYTES = 8 * 1024;
 /** A body is held as chunks, as one buffer, as text and as values. */
 const BODY_COPIES = 4;
+/** A reply is held as text and as bytes. */
+const REPLY_COPIES = 2;
 /** How long a client may leave its reply unread. */
 const STALLED_READER_MS = 30_000;
 
@@ -75,7 +77,7 @@ class Ticket implements Load {
   /** Counts the part of the reply that the client has not taken. */
   weigh(): void {
     if (this.#closed) return;
-    const unsent = this.#response.writableLength;
+    const unsent = REPLY_COPIES * this.#response.writableLength;
     if (unsent > 0 && !this.#watched) this.#cutOffIfStalled();
     this.#charge(unsent - this.#unsent);
     this.#unsent = unsent;
