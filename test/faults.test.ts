@@ -73,7 +73,6 @@ test.skipIf(spawnSync("prlimit", ["--version"]).error)(
     }
     expect(acknowledged.length).toBeGreaterThan(1);
     expect((await me.call("get_message", { message_id: acknowledged.at(-1) })).message.state).toBe("pending");
-    limit(0);
     expect(await readiness()).toEqual({ status: "unavailable", reads: true, writes: false });
 
     limit("unlimited");

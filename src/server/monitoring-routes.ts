@@ -16,7 +16,7 @@ function checkMetricsToken(token: string | undefined, authorization = ""): void 
 }
 
 export function addMonitoringRoutes(app: FastifyInstance, runtime: Runtime, admission: Admission): void {
-  const readiness = createReadiness(runtime);
+  const readiness = createReadiness(runtime, admission.tally);
   let metrics: Promise<Registry> | undefined;
 
   app.get("/healthz", async () => ({ status: "ok", version: VERSION }));

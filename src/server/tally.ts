@@ -9,6 +9,8 @@ interface Count {
 /** What is counted on every call: plain numbers, so that Prometheus's library need not be loaded before a scrape. */
 export class Tally {
   readonly byOperation = new Map<string, Count>();
+  /** How many were answered 503. */
+  unavailable = 0;
   readonly #registry: Registry;
 
   constructor(registry: Registry) {
@@ -20,6 +22,7 @@ export class Tally {
     const count = this.byOperation.get(name) ?? this.#countFor(this.#registry.find(name) ? name : "none");
     count.calls.set(status, (count.calls.get(status) ?? 0) + 1);
     count.milliseconds += milliseconds;
+    if (status === 503) this.unavailable++;
   }
 
   #countFor(label: string): Count {
