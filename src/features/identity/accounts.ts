@@ -106,6 +106,9 @@ export const disableAccount = defineOperation({
       .innerJoin("accounts as holder", "holder.id", "credentials.account_id")
       .selectAll("credentials")
       .where((eb) => eb("account_id", "=", account.id).or(eb.and({ issued_by: account.id, "holder.kind": "agent" })))
+      .where("revoked_at", "is", null)
+      // One that can never work again needs no revoking, and every dispatch leaves one.
+      .where((eb) => eb("rights_end_at", "is", null).or("rights_end_at", ">", tx.now))
       .execute();
     for (const credential of credentials) await revoke(tx, credential);
     return { account: presentAccount({ ...account, disabled_at: tx.now }) };

@@ -103,6 +103,7 @@ export const migrations: Migration[] = [
       );
       create unique index lessons_by_slug on lessons (project_id, slug);
       create index lessons_by_title on lessons (project_id, title_key);
+      create index lessons_by_age on lessons (project_id, id);
       create index lessons_in_order on lessons (workspace_id, stage, id desc);
       create index lessons_by_project on lessons (project_id, stage, id desc);
       create table lesson_tags (
@@ -124,6 +125,8 @@ export const migrations: Migration[] = [
         pattern_markdown ctext not null
       );
       create index lesson_candidates_by_title on lesson_candidates (project_id, title_key);
+      create index lesson_candidates_by_age on lesson_candidates (project_id, id);
+      create index lesson_candidates_by_status on lesson_candidates (project_id, status);
       create index lesson_candidates_in_order
         on lesson_candidates (workspace_id, is_decided, confidence desc, id desc, status);
       create index lesson_candidates_by_project

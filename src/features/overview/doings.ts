@@ -6,6 +6,8 @@ import { locksBySession, openClaims } from "../channels/index.ts";
 import type { PresenceRow } from "./presence.ts";
 
 const MOST_SHOWN = 5;
+/** Sessions that nobody ends stay open, and only the latest can say what an agent is doing now. */
+const MOST_UNTIED = 500;
 const LONGEST_INTENT = 200;
 
 export const doingsSchema = z.object({
@@ -28,24 +30,44 @@ type Doings = z.output<typeof doingsSchema>;
 type Who = Pick<PresenceRow, "account_id" | "session_id" | "host">;
 
 /** A conversation's own build session, else its account's newest one on that machine that no conversation has. */
-async function buildSessionsOf(reading: Reading, accountIds: string[]): Promise<(who: Who) => Doings["build_session"]> {
-  const authors = accountIds.flatMap((id) => [`agent:${id}`, `human:${id}`]);
-  const open = await reading.db
-    .selectFrom("build_sessions")
-    .leftJoin("build_session_conversations", "build_session_id", "id")
-    .select(["id", "project_id", "author_key", "computer", "branch", "intent", "conversation"])
-    .where(visibleTo(reading, "build_sessions"))
-    .where(anyOf(reading.db, "author_key", authors))
-    .where(sql<boolean>`is_active = 1`)
-    .orderBy("last_pinged_at", "desc")
-    .execute();
+async function buildSessionsOf(
+  reading: Reading,
+  sessions: readonly Who[],
+): Promise<(who: Who) => Doings["build_session"]> {
+  const { db } = reading;
+  const columns = ["id", "project_id", "author_key", "computer", "branch", "intent"] as const;
+  const isOpen = sql<boolean>`${visibleTo(reading, "build_sessions")} and is_active = 1`;
+  const [tied, untied] = await Promise.all([
+    db
+      .selectFrom("build_session_conversations")
+      .crossJoin("build_sessions")
+      .select([...columns, "conversation"])
+      .where(
+        anyOf(
+          db,
+          "conversation",
+          sessions.map((who) => who.session_id),
+        ),
+      )
+      .whereRef("id", "=", "build_session_id")
+      .where(isOpen)
+      .orderBy("last_pinged_at", "desc")
+      .execute(),
+    db
+      .selectFrom("build_sessions")
+      .select(columns)
+      .where(isOpen)
+      .where(sql<boolean>`not exists (select 1 from build_session_conversations where build_session_id = id)`)
+      .orderBy("last_pinged_at", "desc")
+      .limit(MOST_UNTIED)
+      .execute(),
+  ]);
   return ({ account_id, session_id, host }) => {
-    const own = open.filter((row) => row.author_key.endsWith(account_id));
-    const untied = own.filter((row) => row.conversation === null);
+    const isOwn = (row: { author_key: string }): boolean => row.author_key.endsWith(account_id);
     const row =
-      own.find(({ conversation }) => conversation === session_id) ??
-      untied.find(({ computer }) => computer === host) ??
-      untied[0];
+      tied.find((other) => other.conversation === session_id && isOwn(other)) ??
+      untied.find((other) => other.computer === host && isOwn(other)) ??
+      untied.find(isOwn);
     if (!row) return null;
     const { id, project_id, computer, branch } = row;
     return {
@@ -62,7 +84,7 @@ async function buildSessionsOf(reading: Reading, accountIds: string[]): Promise<
 export async function doingsOf(reading: Reading, sessions: readonly Who[]): Promise<(who: Who) => Doings> {
   const accountIds = [...new Set(sessions.map((who) => who.account_id))];
   const [buildSession, claims, locks, stories] = await Promise.all([
-    buildSessionsOf(reading, accountIds),
+    buildSessionsOf(reading, sessions),
     openClaims(reading, accountIds),
     locksBySession(reading, accountIds, MOST_SHOWN),
     reading.db

@@ -103,7 +103,7 @@ export const createSignInLink = defineOperation({
 /** The projects of an account's latest credential or link, so that a fresh link widens nothing. */
 async function lastReach({ db }: Tx, accountId: string): Promise<string[] | null> {
   const credentials = db.selectFrom("credentials").select("project_ids").where("account_id", "=", accountId);
-  const credential = await credentials.orderBy("id", "desc").executeTakeFirst();
+  const credential = await credentials.orderBy("id", "desc").limit(1).executeTakeFirst();
   if (credential) return projectsOf(credential);
   const link = await db
     .selectFrom("sign_in_links")

@@ -76,12 +76,16 @@ export const migrations: Migration[] = [
       create index build_sessions_in_order on build_sessions (workspace_id, is_active, id);
       create index build_sessions_by_project on build_sessions (project_id, is_active, id);
       create index build_sessions_by_end on build_sessions (project_id, ended_at, id) where has_history = 1;
+      create index build_sessions_by_ping on build_sessions (workspace_id, last_pinged_at) where is_active = 1;
+      create index build_sessions_by_computer on build_sessions (project_id, author_key, lower(computer), workspace_id)
+        where is_active = 1;
       create unique index build_sessions_open on build_sessions (workspace_id, author_key, project_id, computer, branch)
         where is_active = 1;
       create table build_session_conversations (
         build_session_id ctext not null,
         conversation ctext not null,
         primary key (build_session_id, conversation)
-      ) ${clustered}`,
+      ) ${clustered};
+      create index build_sessions_by_conversation on build_session_conversations (conversation)`,
   },
 ];

@@ -3,6 +3,7 @@ import { z } from "zod";
 import { defineOperation, id, listOf, OffsetPaging, untrusted } from "../../core/index.ts";
 import { chooseProject, projectRef } from "../projects/index.ts";
 import { totalOf } from "./listing.ts";
+import { DONE, OPEN } from "./migrations.ts";
 import { summarise, summarySchema } from "./record.ts";
 import { asOf, statusAt } from "./state.ts";
 
@@ -10,10 +11,8 @@ const LANES = ["todo", "doing", "waiting", "done"] as const;
 
 function inLane(lane: (typeof LANES)[number], now: number): RawBuilder<boolean> {
   if (lane === "waiting") return sql`awaits is not null`;
-  return sql`awaits is null and ${lane} = case
-    when verified_status = 'verified' or stage in ('done', 'failed') then 'done'
-    when ${statusAt(now)} in ('pending', 'contracted') then 'todo'
-    else 'doing' end`;
+  if (lane === "done") return sql.raw(DONE);
+  return sql`${sql.raw(OPEN)} and ${statusAt(now)} ${sql.raw(lane === "todo" ? "in" : "not in")} ('pending', 'contracted')`;
 }
 
 const paging = new OffsetPaging({ usual: 30, most: 100 });

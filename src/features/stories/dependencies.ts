@@ -71,11 +71,31 @@ export async function dependenciesOf(
   return (story) => [story.id, story.epic_id].flatMap((key) => byDependent.get(key)?.slice(0, MOST_SHOWN) ?? []);
 }
 
+const EDGE = ["kind", "dependent_id", "dependent_epic_id", "prerequisite_id", "prerequisite_epic_id"] as const;
+
 export function edgesOf({ db }: Reading, projectId: string): Promise<Edge[]> {
+  return db.selectFrom("dependencies").select(EDGE).where("project_id", "=", projectId).execute();
+}
+
+/** The edges that leave the given edges' epics, or any epic that those lead to. No other can be on a cycle with them. */
+function edgesBeyond({ db }: Reading, edges: readonly Edge[]): Promise<Edge[]> {
+  const epicIds = [...new Set(edges.flatMap((edge) => [edge.dependent_epic_id, edge.prerequisite_epic_id]))];
   return db
+    .withRecursive("reached(epic)", (query) =>
+      query
+        .selectFrom("epics")
+        .select("id as epic")
+        .where(anyOf(db, "id", epicIds))
+        .union(
+          query
+            .selectFrom("reached")
+            .innerJoin("dependencies", "dependent_epic_id", "epic")
+            .select("prerequisite_epic_id as epic"),
+        ),
+    )
     .selectFrom("dependencies")
-    .select(["kind", "dependent_id", "dependent_epic_id", "prerequisite_id", "prerequisite_epic_id"])
-    .where("project_id", "=", projectId)
+    .select(EDGE)
+    .where("dependent_epic_id", "in", (eb) => eb.selectFrom("reached").select("epic"))
     .execute();
 }
 
@@ -118,7 +138,7 @@ async function refuseCycle({ db }: Tx, cycle: readonly string[]): Promise<Refusa
 export async function addEdges(tx: Tx, projectId: string, edges: readonly Edge[]): Promise<number> {
   if (edges.length === 0) return 0;
   const keyOf = (edge: Edge): string => edge.dependent_id + edge.prerequisite_id;
-  const existing = await edgesOf(tx, projectId);
+  const existing = await edgesBeyond(tx, edges);
   const known = new Set(existing.map(keyOf));
   const fresh = edges.filter((edge) => !known.has(keyOf(edge)) && known.add(keyOf(edge)));
   const cycle = findCycle([...fresh, ...existing]);

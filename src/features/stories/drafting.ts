@@ -40,6 +40,10 @@ export function storyColumns(fields: Partial<StoryFields>, within = ""): Changes
   };
 }
 
+export function sortKey(major: number, minor: number): number {
+  return major * 10_000 + minor * 10;
+}
+
 export function draftEpic(tx: Tx, projectId: string, number: number, columns: Partial<EpicRow>): EpicRow {
   return {
     id: newId(tx.now),
@@ -82,7 +86,7 @@ export async function storyDrafter(
       project_id: projectId,
       epic_id: epicId,
       number,
-      sort_key: major * 10_000 + minor * 10,
+      sort_key: sortKey(major, minor),
       title: columns.title ?? "",
       description: columns.description ?? null,
       criteria: columns.criteria ?? "[]",

@@ -55,7 +55,7 @@ const importSchema = z.object({
   ignored_fields: z.array(z.string()).optional(),
 });
 
-/** The project's epics, and those of its stories that the plan names, by number. New ones join as they are made. */
+/** Those of the project's epics and stories that the plan names, by number. New ones join as they are made. */
 interface Known {
   readonly projectId: string;
   readonly epics: Map<number, EpicRow>;
@@ -65,7 +65,13 @@ interface Known {
 async function knownTo({ db }: Tx, projectId: string, plan: Plan): Promise<Known> {
   const ends = plan.edges.flatMap((edge) => (edge.kind === "story" ? edge.ends : []));
   const numbers = [...new Set([...plan.stories.map((story) => story.number), ...ends])];
-  const epics = await db.selectFrom("epics").selectAll().where("project_id", "=", projectId).execute();
+  const epicEnds = plan.edges.flatMap((edge) => (edge.kind === "epic" ? edge.ends.map(Number) : []));
+  const epics = await db
+    .selectFrom("epics")
+    .selectAll()
+    .where("project_id", "=", projectId)
+    .where(anyOf(db, "number", [...plan.epics.map((epic) => epic.number), ...epicEnds]))
+    .execute();
   const stories = await db
     .selectFrom("stories")
     .selectAll()

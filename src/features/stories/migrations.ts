@@ -1,5 +1,10 @@
 import type { Migration } from "../../store/index.ts";
 
+/** Conditions of partial indexes, which a query must spell the same way to use them. */
+export const DONE = "awaits is null and (verified_status = 'verified' or stage in ('done', 'failed'))";
+export const OPEN =
+  "awaits is null and verified_status <> 'verified' and coalesce(stage, '') not in ('done', 'failed')";
+
 const PLAN = `
   create table epics (
     id ctext primary key,
@@ -16,6 +21,7 @@ const PLAN = `
     metadata ctext not null
   );
   create unique index epics_by_number on epics (project_id, number);
+  create index epics_in_order on epics (project_id, position, number);
   create table stories (
     id ctext primary key,
     workspace_id ctext not null,
@@ -68,9 +74,14 @@ const PLAN = `
   create unique index stories_by_number on stories (number, project_id);
   create index stories_in_order on stories (project_id, sort_key, id);
   create index stories_by_epic on stories (epic_id, sort_key, id);
+  create index stories_unverified on stories (epic_id) where verified_status <> 'verified';
   create index stories_ready on stories (project_id, blocked, sort_key, id, free_at) where blocked = 0 and free_at is not null;
   create index stories_blocked on stories (workspace_id, project_id, sort_key, id) where blocked = 1;
-  create index stories_waiting on stories (workspace_id, updated_at, id) where awaits is not null;
+  create index stories_waiting on stories (workspace_id, updated_at, id, project_id, awaits) where awaits is not null;
+  create index stories_waiting_lane on stories (project_id, sort_key, id, workspace_id, awaits) where awaits is not null;
+  create index stories_open_lanes on stories (project_id, sort_key, id, agent_status, claimed_until) where ${OPEN};
+  create index stories_done_lane on stories (project_id, sort_key, id) where ${DONE};
+  create index stories_by_state on stories (project_id, verified_status, agent_status, verified_via);
   create index stories_by_holder on stories (assigned_agent_id, assigned_session) where claimed_until is not null;
   create index stories_by_lease on stories (claimed_until) where claimed_until is not null;
   create unique index stories_by_backlog_item on stories (backlog_item_id) where backlog_item_id is not null;
@@ -87,6 +98,7 @@ const PLAN = `
   );
   create index dependencies_by_dependent on dependencies (dependent_id, met);
   create index dependencies_by_prerequisite on dependencies (prerequisite_id);
+  create index dependencies_by_epic on dependencies (dependent_epic_id);
   create index dependencies_by_project on dependencies (project_id)`;
 
 export const migrations: Migration[] = [
@@ -132,7 +144,7 @@ export const migrations: Migration[] = [
       );
       create index dispatches_in_order on dispatches (workspace_id, id);
       create index dispatches_by_root on dispatches (root_id);
-      create index dispatches_by_minter on dispatches (minted_with);
+      create index dispatches_by_minter on dispatches (minted_with, expires_at);
       create index dispatches_by_story on dispatches (story_id) where story_id is not null;
       create table reviewers (
         credential_id ctext not null,

@@ -3,7 +3,7 @@ import { conflict, defineOperation, id, malformed, notFound, Refusal, type Tx } 
 import { requireBacklogItem } from "../backlog/index.ts";
 import { projectRef, requireProject } from "../projects/index.ts";
 import { afterCriteriaChange, criteriaOf } from "./criteria.ts";
-import { insertStories, storyColumns, storyDrafter } from "./drafting.ts";
+import { insertStories, storyColumns, sortKey, storyDrafter } from "./drafting.ts";
 import { epicNumber, onStory, ORCHESTRATORS_UP, PLANNERS, storyFields, storyNumber } from "./fields.ts";
 import { projectToPlan, requireEpic } from "./lookup.ts";
 import { presentStory, storyResult } from "./record.ts";
@@ -45,12 +45,18 @@ async function epicToPlan(
   return epic;
 }
 
+const HIGHEST_PART = 9_999;
+
 /** The epic's number, a dot, and one more than the last in use. */
 async function nextNumber({ db }: Tx, epic: EpicRow): Promise<string> {
+  const major = Math.min(epic.number, HIGHEST_PART);
   const rows = await db
     .selectFrom("stories")
     .select("number")
     .where("project_id", "=", epic.project_id)
+    // The numbers imply this, and it spares a reading of the whole project.
+    .where("sort_key", ">=", sortKey(major, 0))
+    .where("sort_key", "<=", sortKey(major, HIGHEST_PART))
     .where("number", ">", `${epic.number}.`)
     .where("number", "<", `${epic.number}/`)
     .execute();

@@ -32,6 +32,44 @@ export async function talliesOf({ db, now }: Reading, epicIds: readonly string[]
   return tallies;
 }
 
+/** Counts by stored state, which an index holds in order, and then moves the few lapsed claims back to pending. */
+async function projectTallies({ db, now }: Reading, projectId: string): Promise<Tally[]> {
+  const state = ["verified_status", "agent_status", "verified_via"] as const;
+  const counts = db
+    .selectFrom("stories")
+    .select(state)
+    .select(sql<number>`count(*)`.as("total"));
+  const stored = counts.where("project_id", "=", projectId).groupBy(state);
+  // Appending "" keeps the planner on the index of leases.
+  const lapsed = counts
+    .where(sql`project_id || ''`, "=", projectId)
+    .where("claimed_until", "<=", now)
+    .groupBy(state);
+  const rows = await stored
+    .select(sql.lit(0).as("lapsed"))
+    .unionAll(lapsed.select(sql.lit(1).as("lapsed")))
+    .execute();
+  return rows.flatMap((row): Tally[] =>
+    row.lapsed
+      ? [
+          { ...row, total: -row.total },
+          { ...row, agent_status: "pending" },
+        ]
+      : [row],
+  );
+}
+
+function countEpics({ db }: Reading, projectId: string): Promise<{ total_epics: number; epics_completed: number }> {
+  const stories = sql`select 1 from stories where epic_id = epics.id`;
+  const complete = sql`not exists (${stories} and verified_status <> 'verified') and exists (${stories})`;
+  return db
+    .selectFrom("epics")
+    .select(sql<number>`count(*)`.as("total_epics"))
+    .select(sql<number>`count(*) filter (where ${complete})`.as("epics_completed"))
+    .where("project_id", "=", projectId)
+    .executeTakeFirstOrThrow();
+}
+
 export function progressOf(tallies: readonly Tally[]): z.output<typeof progressSchema> {
   const count = (matches: (tally: Tally) => boolean): number =>
     tallies.filter(matches).reduce((sum, { total }) => sum + total, 0);
@@ -85,20 +123,11 @@ export const getProgress = defineOperation({
   }),
   async run(input, context) {
     const project = await chooseProject(context, input.project_id);
-    const epics = await context.db.selectFrom("epics").select("id").where("project_id", "=", project.id).execute();
-    const tallies = [
-      ...(
-        await talliesOf(
-          context,
-          epics.map((epic) => epic.id),
-        )
-      ).values(),
-    ];
+    const [tallies, epics] = await Promise.all([projectTallies(context, project.id), countEpics(context, project.id)]);
     const progress = {
       project_id: project.id,
-      ...progressOf(tallies.flat()),
-      total_epics: epics.length,
-      epics_completed: tallies.filter((own) => progressOf(own).completion_percentage === 100).length,
+      ...progressOf(tallies),
+      ...epics,
       cost: input.include_cost ? await costOfProject(context, project.id) : undefined,
     };
     return { progress };
