@@ -12,6 +12,8 @@ import { warmLatencies } from "../support/warm.ts";
 
 const ITEMS = 1_000;
 const CALLS = 40;
+/** The same time for both sides, however many calls each fits into it. */
+const WARM_UP = { calls: Infinity, ms: 3_000 };
 const BACKLOG = fileURLToPath(new URL("../node_modules/.bin/backlog", import.meta.url));
 
 const QUERIES = { "one item's text": (turn) => marker((turn * 37) % ITEMS), "a common word": commonWord };
@@ -72,9 +74,11 @@ async function medians(server) {
   const figures = {};
   try {
     for (const [kind, query] of Object.entries(QUERIES)) {
-      figures[`query_backlog for ${kind}`] = (await warmLatencies((turn) => server.search(query(turn)), CALLS)).p50;
+      figures[`query_backlog for ${kind}`] = (
+        await warmLatencies((turn) => server.search(query(turn)), CALLS, WARM_UP)
+      ).p50;
     }
-    const filing = await warmLatencies((turn) => server.file(ledgerText(ITEMS + turn)), CALLS);
+    const filing = await warmLatencies((turn) => server.file(ledgerText(ITEMS + turn)), CALLS, WARM_UP);
     return { ...figures, file_backlog_item: filing.p50 };
   } finally {
     await server.stop();

@@ -1,75 +1,76 @@
 import { findChromium, launchChromium, NO_CHROMIUM } from "../../test/support/chromium.ts";
-import { note } from "../../test/support/mail.ts";
-import { restCaller } from "../support/callers.ts";
-import { inParallel, median } from "../support/measure.ts";
+import { until } from "../../test/support/system.ts";
+import { crowdedStage } from "../support/crowd/fill.ts";
+import { RECORDS } from "../support/filling.ts";
+import { median } from "../support/measure.ts";
 
-/** Records in one project: two fifths stories, two fifths messages and a fifth backlog items. */
-const SIZE = Number(process.env.PMQ_BENCH_SIZE ?? 100_000);
-const STORIES_PER_EPIC = 100;
-const EPICS_PER_IMPORT = 40;
-const range = (length, first = 0) => Array.from({ length }, (_, index) => first + index);
+const QUIET_MS = 300;
 
-async function fill(person, agent) {
-  await person.call("create_project", { name: "Main" });
-  for (let first = 1; first <= (SIZE * 0.4) / STORIES_PER_EPIC; first += EPICS_PER_IMPORT) {
-    const epics = range(EPICS_PER_IMPORT, first).map((number) => ({
-      number,
-      title: `Area ${number}`,
-      stories: range(STORIES_PER_EPIC, 1).map((place) => ({ number: `${number}.${place}`, title: `Case ${place}` })),
-    }));
-    await person.call("import_stories", { payload: { epics } });
-  }
-  await inParallel(SIZE * 0.4, 400, (index) => agent.call("send", note(index % 2 ? "pat" : "ann", `Note ${index}`)));
-  const item = { body_markdown: "It breaks.", priority: "low", category: "bug" };
-  await inParallel(SIZE * 0.2, 400, (index) => agent.call("file_backlog_item", { ...item, title: `Fault ${index}` }));
-  await agent.call("channel_post", { body: "Hello" });
+/** Every page. `:table` stands for the id of that table's newest row. */
+const PAGES =
+  `/ /messages /messages/inbox /messages/sent /messages/all/:messages /channels /channels/posts/:channel_posts
+  /work/stories /work/stories/:stories /work/backlog /work/backlog/:backlog_items /work/graph /work/delivery
+  /memory /memory/decisions/:decisions /memory/sessions/:build_sessions /memory/lessons /memory/lessons/:lessons
+  /memory/candidates/:lesson_candidates /memory/rules /memory/rules/:rules /memory/wiki /memory/wiki?q=cache
+  /memory/wiki/new /memory/wiki/:articles /memory/wiki/:articles/edit /memory/import /memory/import/:import_runs
+  /memory/notes/:memories /cost /cost/budgets /audit /settings/accounts /settings/accounts/:accounts /settings/access
+  /settings/projects /settings/policies /settings/models /settings/webhooks /settings/webhooks/:webhooks /settings/api
+  /settings/api/send`.split(/\s+/);
+
+/** Notes when the page last drew a change. The audit log is usable while its chain is still being verified. */
+const WATCH = `new MutationObserver((changes) => {
+  if (changes.some(({ target }) => !(target.closest ? target : target.parentElement)?.closest(".chain")))
+    requestAnimationFrame(() => (window.drawnAt = performance.now()));
+}).observe(document, { childList: true, subtree: true })`;
+
+async function addressOf({ system }, page) {
+  const [field, table] = /:(\w+)/.exec(page) ?? [];
+  if (!table) return page;
+  const newest = system.db.selectFrom(table).select("id").where("workspace_id", "=", system.caller.workspaceId);
+  return page.replace(field, (await newest.orderBy("id", "desc").limit(1).executeTakeFirst()).id);
 }
 
-/** Each page, and something that is on it only once its records have come. */
-const PAGES = {
-  "/": ".needs .row",
-  "/messages": ".row",
-  "/channels": ".row",
-  "/work/stories": ".board-card",
-  "/work/backlog": ".board-card",
-  "/work/graph": ".board-card",
-};
+/** By the page's own clock, from the start of a full load to the last change before nothing is left to come. */
+function loadTimer(page) {
+  const awaited = new Set();
+  page.on("request", (request) => request.url().includes("watch_changes") || awaited.add(request));
+  for (const end of ["requestfinished", "requestfailed"]) page.on(end, (request) => awaited.delete(request));
+  const settled = `!document.querySelector(".loading") && performance.now() - window.drawnAt > ${QUIET_MS} && drawnAt`;
+  return async (path) => {
+    awaited.clear();
+    await page.goto(path);
+    const time = await until(async () => awaited.size === 0 && page.evaluate(settled));
+    const [failure] = await page.locator("[role=alert], h1:text('Not found')").allTextContents();
+    if (failure) throw new Error(`${path} did not load: ${failure}`);
+    return time;
+  };
+}
 
-/** By the page's own clock, from the start of a full load until its records show and nothing is still loading. */
-async function loadTime(page, path, content) {
-  await page.goto(path, { waitUntil: "commit" });
-  const ready = `document.querySelector("${content}") && !document.querySelector(".loading") && performance.now()`;
-  for (;;) {
-    const elapsed = await page.evaluate(`new Promise((resolve) => requestAnimationFrame(() => resolve(${ready})))`);
-    if (elapsed) return elapsed;
-    if (await page.evaluate("performance.now() > 30000")) throw new Error(`${path} did not load`);
+export async function timePages(bench, engine, stage) {
+  const browser = await launchChromium();
+  bench.defer(() => browser.close());
+  const { link } = await stage.callers["me-user"].call("create_sign_in_link");
+  const page = await browser.newPage({ baseURL: link.url });
+  await page.addInitScript(WATCH);
+  await page.goto(link.url);
+  await page.getByRole("button", { name: "Not now" }).click();
+  const loadTime = loadTimer(page);
+  for (const name of PAGES) {
+    const path = await addressOf(stage, name);
+    const ours = median([await loadTime(path), await loadTime(path), await loadTime(path)]);
+    const where = `${RECORDS} records a table, median of 3, ${engine}`;
+    bench.report({ name: `load ${name}, ${where}`, unit: "ms", ours, under: 1_000 });
+    if (path !== "/") continue;
+    const scripts = `performance.getEntriesByType("resource").filter(({ name }) => name.endsWith(".js"))`;
+    const bytes = await page.evaluate(`${scripts}.reduce((sum, entry) => sum + entry.encodedBodySize, 0)`);
+    bench.report({ name: `compressed script for Home, ${engine}`, unit: "KB", ours: bytes / 1_000, under: 200 });
   }
 }
 
 export default async function run(bench) {
   if (!findChromium()) return console.log(NO_CHROMIUM);
   for (const engine of bench.engines) {
-    const pmq = await bench.pmq(engine);
-    const person = restCaller(pmq.url, await pmq.credential("pat", "user"));
-    await fill(person, restCaller(pmq.url, await pmq.credential("ann")));
-
-    const browser = await launchChromium();
-    bench.defer(() => browser.close());
-    const { link } = await person.call("create_sign_in_link");
-    const page = await browser.newPage({ baseURL: link.url });
-    await page.goto(link.url);
-    await page.getByRole("button", { name: "Not now" }).click();
-    for (const [path, content] of Object.entries(PAGES)) {
-      const times = [];
-      for (const _ of range(3)) times.push(await loadTime(page, path, content));
-      const name = `load ${path} at ${SIZE.toLocaleString("en")} records, median of 3, ${engine}`;
-      bench.report({ name, unit: "ms", ours: median(times), under: 1_000 });
-      if (path !== "/") continue;
-      const scripts = `performance.getEntriesByType("resource").filter(({ name }) => name.endsWith(".js"))`;
-      const bytes = await page.evaluate(`${scripts}.reduce((sum, entry) => sum + entry.encodedBodySize, 0)`);
-      bench.report({ name: `compressed script for Home, ${engine}`, unit: "KB", ours: bytes / 1_000, under: 200 });
-    }
-    await browser.close();
-    await pmq.stop();
+    await timePages(bench, engine, await crowdedStage(bench, engine));
+    await bench.cleanUp();
   }
 }

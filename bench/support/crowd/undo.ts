@@ -1,0 +1,89 @@
+import { indexRecords, removeRecords } from "../../../src/features/search/index.ts";
+import { literal, TABLES } from "./schema.ts";
+
+/** For each kind of change to a row, an SQL expression for the statement that reverses it. */
+function reversals({ name, columns, keys: [key] }, quote) {
+  const value = (row, column) => `' || ${quote}(${row}.${column}) || '`;
+  const pairs = (row, some, joint) => some.map((column) => `${column} = ${value(row, column)}`).join(joint);
+  return Object.entries({
+    insert: `'delete from ${name} where ${pairs("new", key, " and ")}'`,
+    update: `'update ${name} set ${pairs("old", columns, ", ")} where ${pairs("new", key, " and ")}'`,
+    delete: `'insert into ${name} (${columns}) values (${columns.map((column) => value("old", column))})'`,
+  });
+}
+
+function triggersOf(table, engine) {
+  return reversals(table, engine === "sqlite" ? "quote" : "quote_nullable").map(([change, reversal]) => {
+    const name = `undo_${change}_${table.name}`;
+    const note = `insert into undo_log (source, reversal) values (${literal(table.name)}, ${reversal});`;
+    const trigger = `create trigger ${name} after ${change} on ${table.name} for each row`;
+    return engine === "sqlite"
+      ? `${trigger} begin ${note} end`
+      : `create function ${name}() returns trigger language plpgsql as $$ begin ${note} return null; end $$;
+         ${trigger} execute function ${name}()`;
+  });
+}
+
+/**
+ * Takes back what operations wrote, so that the walk's cases, which each expect a workspace of their own, can share one
+ * and be repeated. Triggers note each change, which a timed write pays for. The audit log keeps its entries.
+ */
+export class UndoLog {
+  #system;
+
+  /** `system` acts in the workspace. */
+  constructor(system) {
+    this.#system = system;
+  }
+
+  open() {
+    const { engine } = this.#system.db;
+    const step = engine === "sqlite" ? "integer" : "bigserial";
+    const log = `create table undo_log (step ${step} primary key, source text, reversal text)`;
+    return this.#run([log, ...TABLES.flatMap((table) => triggersOf(table, engine))]);
+  }
+
+  close() {
+    const sqlite = this.#system.db.engine === "sqlite";
+    const names = TABLES.flatMap(({ name }) =>
+      ["insert", "update", "delete"].map((change) => `undo_${change}_${name}`),
+    );
+    const drops = names.map((name) => (sqlite ? `drop trigger ${name}` : `drop function ${name} cascade`));
+    return this.#run([...drops, "drop table undo_log"]);
+  }
+
+  async changedTables() {
+    return (await this.#system.db.selectFrom("undo_log").select("source").distinct().execute()).map(
+      (row) => row.source,
+    );
+  }
+
+  /** Returns a function that puts the store back as it is now, as often as it is called. `since` is an earlier mark. */
+  async mark(since?) {
+    const { db } = this.#system;
+    const highest = async (table, column) =>
+      (await db.selectFrom(table).select(db.fn.max(column).as("top")).executeTakeFirst()).top ?? 0;
+    const step = await highest("undo_log", "step");
+    const floor = since?.floor ?? (await highest("search_records", "num"));
+    const indexed = (from) => from.selectFrom("search_records").selectAll().where("num", ">", floor).execute();
+    const kept = (await indexed(db)).map((row) => ({ ...row, projectId: row.project_id, ownerId: row.owner_id }));
+
+    const undo = () =>
+      this.#system.write(async (tx) => {
+        const added = await indexed(tx.db);
+        await removeRecords(
+          tx,
+          added.map((row) => row.id),
+        );
+        await indexRecords(tx, kept);
+        const notes = tx.db.selectFrom("undo_log").select("reversal").where("step", ">", step);
+        const statements = (await notes.orderBy("step", "desc").execute()).map((row) => row.reversal);
+        await tx.db.raw.script([...statements, `delete from undo_log where step > ${step}`].join(";"));
+      });
+    return Object.assign(undo, { floor });
+  }
+
+  #run(statements) {
+    return this.#system.write((tx) => tx.db.raw.script(statements.join(";")));
+  }
+}
