@@ -62,18 +62,50 @@ export function hasTokens(tokens: Tokens): boolean {
   return TOKEN_FIELDS.some((name) => tokens[name] > 0);
 }
 
+/** Adds each model's counts to `sums`. It is most of a repeated scan and starts uncompiled, so its loop calls nothing. */
+function addUp(
+  cells: Float64Array,
+  { since = -Infinity, counted }: Selection,
+  sums: Float64Array,
+): Record<"turns" | "sidechainTurns" | "first" | "last", number> {
+  const [end, fields] = [cells.length, TOKEN_FIELDS.length];
+  let [turns, sidechainTurns, first, last] = [0, 0, Infinity, -Infinity];
+  for (let row = 0; row < end; row += WIDTH) {
+    const key = cells[row + KEY] ?? NO_KEY;
+    const time = cells[row + TIME] ?? NaN;
+    if (time < since || counted?.has(key)) continue;
+    if (key !== NO_KEY) counted?.add(key);
+    if (time < first) first = time;
+    if (time > last) last = time;
+    if (cells[row + TURN]) turns++;
+    if (cells[row + TURN] && cells[row + SIDECHAIN]) sidechainTurns++;
+    // As an integer, since a float is a slow index.
+    const start = ((cells[row + MODEL] ?? 0) * fields) | 0;
+    for (let at = 0; at < fields; at++)
+      sums[start + at] = (sums[start + at] ?? 0) + (cells[row + FIRST_COUNT + at] ?? 0);
+  }
+  return { turns, sidechainTurns, first, last };
+}
+
 /** A conversation's spends as rows of numbers, which hold no text and are saved and loaded in one copy. */
 export class Ledger {
   #cells: Float64Array;
   #end: number;
   readonly #models: Map<string, number>;
-  readonly #rows = new Map<number, number>();
+  #keyedRows: Map<number, number> | undefined;
 
   constructor({ cells, models }: StoredLedger = { cells: new Float64Array(), models: [] }) {
     this.#cells = cells;
     this.#end = cells.length;
     this.#models = new Map(models.map((model, index) => [model, index]));
-    for (let row = 0; row < this.#end; row += WIDTH) this.#rows.set(this.#cell(row + KEY), row);
+  }
+
+  /** Made on first use, since some clients' spends have no ids. */
+  get #rows(): Map<number, number> {
+    if (this.#keyedRows) return this.#keyedRows;
+    const rows = new Map<number, number>();
+    for (let row = 0; row < this.#end; row += WIDTH) rows.set(this.#cell(row + KEY), row);
+    return (this.#keyedRows = rows);
   }
 
   #cell(at: number): number {
@@ -86,7 +118,7 @@ export class Ledger {
       larger.set(this.#cells);
       this.#cells = larger;
     }
-    this.#rows.set(key, this.#end);
+    if (key !== NO_KEY) this.#rows.set(key, this.#end);
     this.#end += WIDTH;
     return this.#end - WIDTH;
   }
@@ -107,24 +139,13 @@ export class Ledger {
     return { cells: this.#cells.subarray(0, this.#end), models: [...this.#models.keys()] };
   }
 
-  totals({ since = -Infinity, counted }: Selection = {}): Totals {
-    const sums = [...this.#models.keys()].map((model) => ({ model, counts: TOKEN_FIELDS.map(() => 0) }));
-    let [turns, sidechainTurns, first, last] = [0, 0, Infinity, -Infinity];
-    for (let row = 0; row < this.#end; row += WIDTH) {
-      const [key, time] = [this.#cell(row + KEY), this.#cell(row + TIME)];
-      if (time < since || counted?.has(key)) continue;
-      if (key !== NO_KEY) counted?.add(key);
-      if (time < first) first = time;
-      if (time > last) last = time;
-      turns += this.#cell(row + TURN);
-      sidechainTurns += this.#cell(row + TURN) * this.#cell(row + SIDECHAIN);
-      const counts = sums[this.#cell(row + MODEL)]?.counts ?? [];
-      for (let at = 0; at < counts.length; at++) counts[at] = (counts[at] ?? 0) + this.#cell(row + FIRST_COUNT + at);
-    }
+  totals(selection: Selection = {}): Totals {
+    const sums = new Float64Array(this.#models.size * TOKEN_FIELDS.length);
+    const { turns, sidechainTurns, first, last } = addUp(this.stored().cells, selection, sums);
     const total = noTokens();
-    const byModel = sums.map(({ model, counts }) => {
+    const byModel = [...this.#models].map(([model, index]) => {
       const part = { model, ...noTokens() };
-      TOKEN_FIELDS.forEach((name, at) => (total[name] += part[name] = counts[at] ?? 0));
+      TOKEN_FIELDS.forEach((name, at) => (total[name] += part[name] = sums[index * TOKEN_FIELDS.length + at] ?? 0));
       return part;
     });
     const named = byModel.filter((part) => part.model !== "" && hasTokens(part));
