@@ -38,12 +38,17 @@ export function readAs<Value>(expected: string, read: (text: string) => Value): 
     });
 }
 
+/** Years of four digits. Others could not be given back in the form that results promise. */
+const [EARLIEST, LATEST] = [Date.parse("0000-01-01T00:00:00Z"), Date.parse("9999-12-31T23:59:59.999Z")];
+
 /** An ISO 8601 time or date, read as milliseconds. One without an offset is UTC. */
-export const instant = readAs("an ISO 8601 time such as 2026-01-31T09:00:00Z", (text) =>
-  /[T ].*(Z|[+-]\d\d(:?\d\d)?)$/i.test(text)
-    ? Temporal.Instant.from(text).epochMilliseconds
-    : Temporal.PlainDateTime.from(text).toZonedDateTime("UTC").epochMilliseconds,
-);
+export const instant = readAs("an ISO 8601 time such as 2026-01-31T09:00:00Z", (text) => {
+  const { epochMilliseconds } = /[T ].*(Z|[+-]\d\d(:?\d\d)?)$/i.test(text)
+    ? Temporal.Instant.from(text)
+    : Temporal.PlainDateTime.from(text).toZonedDateTime("UTC");
+  if (epochMilliseconds < EARLIEST || epochMilliseconds > LATEST) throw new RangeError("year out of range");
+  return epochMilliseconds;
+});
 
 /** Pollers repeat the same few durations, and Temporal is slow to read one. */
 const recentDurations = new Map<string, number>();
