@@ -3,7 +3,7 @@ import type { Reading } from "../../core/index.ts";
 import { anyOf } from "../../store/index.ts";
 import { ownedBy, type Catalogue, type CatalogueTable } from "../transfer/index.ts";
 import { has, holdsRecords, LASTING, parentColumns } from "./layout.ts";
-import { rowsOf, valuesOf, within, type Selection } from "./rows.ts";
+import { from, rowsOf, within, type Selection } from "./rows.ts";
 
 /** A column in which some rows name a record that is to go. */
 export interface Place {
@@ -18,13 +18,15 @@ export interface Plan {
   readonly places: readonly Place[];
 }
 
+const IDS_PER_READ = 5_000;
+
 export const ID = /\b[0-7][0-9A-HJKMNP-TV-Z]{25}\b/g;
 
 export function naming(reading: Reading, { table, column }: Place, ids: readonly string[]): Selection {
   return within(reading, table, anyOf(reading.db, column, ids));
 }
 
-export function isRecordTable(table: CatalogueTable): boolean {
+function isRecordTable(table: CatalogueTable): boolean {
   return table.key.join() === "id";
 }
 
@@ -38,18 +40,24 @@ function placesIn(catalogue: Catalogue): Place[] {
 
 /** Finds the records with all that is part of them, to any depth. It also finds the parts of a record that has gone. */
 export async function planFor(reading: Reading, catalogue: Catalogue, roots: readonly string[]): Promise<Plan> {
-  const [ids, all, used] = [new Set(roots), placesIn(catalogue), new Set<Place>()];
-  for (let fresh = [...ids]; fresh.length > 0;) {
-    const known = ids.size;
-    for (const place of all) {
-      const column = isRecordTable(place.table) ? "id" : place.column;
-      const found = await valuesOf(reading.db, naming(reading, place, fresh), column);
-      if (found.length > 0) used.add(place);
-      for (const id of found) ids.add(id);
+  const [ids, all, used] = [new Set(roots), placesIn(catalogue), new Set<number>()];
+  const queue = [...ids];
+  while (queue.length > 0) {
+    const some = queue.splice(0, IDS_PER_READ);
+    const searches = all.map((place, index) => {
+      const column = sql.id(isRecordTable(place.table) ? "id" : place.column);
+      return sql`select distinct ${sql.lit(index)} as place, ${column} as id ${from(naming(reading, place, some))}`;
+    });
+    const { rows } = await sql<{ place: number; id: string }>`${sql.join(searches, sql` union all `)}`.execute(
+      reading.db,
+    );
+    for (const { place, id } of rows) {
+      used.add(place);
+      if (!ids.has(id)) queue.push(id);
+      ids.add(id);
     }
-    fresh = [...ids].slice(known);
   }
-  return { ids: [...ids], places: all.filter((place) => used.has(place)) };
+  return { ids: [...ids], places: all.filter((_, index) => used.has(index)) };
 }
 
 /** The webhook deliveries whose bodies tell of any of the records, and so may quote them. */

@@ -17,14 +17,15 @@ export interface Selection {
 /** Told of each short write: what it erased from, and how many rows so far. */
 export type Progress = (table: string, rows: number) => void;
 
-const ROWS_PER_WRITE = 1_000;
+/** SQLite takes at most 1,000 alternatives in one condition. */
+const ROWS_PER_WRITE = 500;
 
 /** Keeps to the caller's workspace, where the table says whose a row is. Callers choose some of the ids that link rows. */
 export function within({ caller }: Reading, table: CatalogueTable, where: Condition): Selection {
   return { table, where: has(table, "workspace_id") ? sql`workspace_id = ${caller.workspaceId} and ${where}` : where };
 }
 
-function from({ table, where }: Selection): RawBuilder<unknown> {
+export function from({ table, where }: Selection): RawBuilder<unknown> {
   return sql`from ${sql.id(table.name)} where ${where}`;
 }
 
@@ -59,11 +60,8 @@ export async function deleteInTurns(acting: Acting, selection: Selection, progre
   for (let deleted = 0; ;) {
     const { rows } = await sql<Row>`select ${key} ${from(selection)} limit ${ROWS_PER_WRITE}`.execute(acting.db);
     if (rows.length === 0) return deleted;
-    const marks = table.key.map((column, at) => `"${column}" = ${acting.db.engine === "sqlite" ? "?" : `$${at + 1}`}`);
-    const text = `delete from "${table.name}" where ${marks.join(" and ")}`;
-    await shortWrite(acting, async ({ db }) => {
-      await Promise.all(rows.map((row) => db.raw.query(text, Object.values(row), true)));
-    });
+    const each = rows.map((row) => sql`(${key}) = (${sql.join(Object.values(row))})`);
+    await shortWrite(acting, ({ db }) => deleteRows(db, { table, where: sql`${sql.join(each, sql` or `)}` }));
     progress(table.name, (deleted += rows.length));
   }
 }
