@@ -14,7 +14,7 @@ const WORST_SHOWN = 15;
 
 /** These read or write a whole collection, or wait for a model. They are timed once, and have no goal. */
 const BULK_AND_MODEL = new Set(
-  `verify_audit_log export_stories knowledge_okf_export corpus_delete embedding_reembed detect_lesson_candidates
+  `verify_audit_log export_stories knowledge_okf_export corpus_delete disable_account embedding_reembed detect_lesson_candidates
   enrich_rule`.split(/\s+/),
 );
 

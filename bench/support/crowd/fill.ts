@@ -50,6 +50,7 @@ const COLUMNS = {
   "stories.number": STORY_NUMBER,
   "stories.sort_key": "(100 + n / 1000) * 10000 + (n % 1000) * 10",
   "story_holders.number": STORY_NUMBER,
+  "dispatches.expires_at": "1",
   "runners.name": "'veteran'",
   epic_id: EPIC,
   dependent_epic_id: EPIC,

@@ -89,6 +89,8 @@ export const migrations: Migration[] = [
         dismissed_at bigint
       );
       create index budget_alerts_in_order on budget_alerts (workspace_id, id);
+      create index budget_alerts_open on budget_alerts (workspace_id, id, project_id, dismissed_at)
+        where dismissed_at is null;
       create index budget_alerts_by_scope on budget_alerts (scope_id);
       create table cost_anomalies (
         id ctext primary key,

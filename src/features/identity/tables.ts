@@ -96,6 +96,7 @@ export const migrations: Migration[] = [
       );
       create index credentials_in_order on credentials (workspace_id, id);
       create index credentials_by_issuer on credentials (issued_by);
+      create index credentials_unrevoked on credentials (account_id, expires_at) where revoked_at is null;
       create index credentials_by_account on credentials (account_id, id)`,
   },
 ];

@@ -19,19 +19,17 @@ export async function contactsFor(
     .selectFrom("accounts")
     .innerJoin("credentials", "credentials.account_id", "accounts.id")
     .selectAll("accounts")
-    .select(["credentials.id as credentialId", "project_ids", "expires_at"])
+    .select(["credentials.id as credentialId", "project_ids"])
     .where("accounts.workspace_id", "=", story.workspace_id)
-    .where("revoked_at", "is", null);
+    .where("revoked_at", "is", null)
+    .where((eb) => eb("expires_at", "is", null).or("expires_at", ">", reading.now));
   const rows = await (
     credentialIds
       ? live.where("credentials.id", "in", credentialIds)
       : live.where("kind", "=", "human").where("role", "=", "user")
   ).execute();
   return rows
-    .filter(
-      (row) =>
-        (row.expires_at ?? Infinity) > reading.now && (projectsOf(row)?.some((id) => id === story.project_id) ?? true),
-    )
+    .filter((row) => projectsOf(row)?.some((id) => id === story.project_id) ?? true)
     .map((account) => ({ account, credentialId: account.credentialId }));
 }
 

@@ -160,6 +160,7 @@ export const migrations: Migration[] = [
         primary key (${LIFETIME_KEY.join(", ")})
       );
       create index usage_lifetime_by_label on usage_lifetime (label, axis);
+      create index usage_lifetime_by_cost on usage_lifetime (project_id, axis, cost desc, label, unpriced_tokens);
       create index usage_stories_of_project on usage_lifetime (project_id, cost, label) where ${PRICED_STORY};
       create index usage_stories_of_epic on usage_lifetime (epic_id, cost, label) where ${PRICED_STORY};
       create table usage_totals (
