@@ -46,7 +46,7 @@ function loadTimer(page) {
   };
 }
 
-export async function timePages(bench, engine, stage) {
+async function timePages(bench, engine, stage) {
   const browser = await launchChromium();
   bench.defer(() => browser.close());
   const { link } = await stage.callers["me-user"].call("create_sign_in_link");

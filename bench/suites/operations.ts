@@ -29,7 +29,7 @@ async function sample(call, undo) {
 }
 
 /** Milliseconds by interface. */
-export async function measure(stage, operation) {
+async function measure(stage, operation) {
   const { name, effect, mcp } = operation;
   const figures: Record<string, number> = {};
   for (const via of mcp === false ? ["REST"] : ["MCP", "REST"]) {

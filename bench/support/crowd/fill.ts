@@ -29,9 +29,9 @@ const FEWER = {
   runners: 1,
 };
 
-/** States that a limit, a sweep or a person keeps from piling up. Such rows are not copied. */
+/** States that a limit or a job keeps from piling up. Such rows are not copied. */
 const PASSING = {
-  credentials: (row) => row.expires_at === null && row.revoked_at === null,
+  webhook_deliveries: (row) => row.next_attempt_at !== null,
   stories: (row) => row.claimed_until !== null,
   channel_claims: (row) => row.done_at === null,
   ingest_jobs: (row) => row.finished_at === null,
@@ -50,7 +50,11 @@ const COLUMNS = {
   "stories.number": STORY_NUMBER,
   "stories.sort_key": "(100 + n / 1000) * 10000 + (n % 1000) * 10",
   "story_holders.number": STORY_NUMBER,
+  "credentials.expires_at": "1",
   "dispatches.expires_at": "1",
+  "channel_locks.target": "'lib/' || n",
+  "channel_locks.anchor": "'lib/' || n || '/'",
+  "memory_notes.session_id": "'talk-' || (n / 10)",
   "runners.name": "'veteran'",
   epic_id: EPIC,
   dependent_epic_id: EPIC,

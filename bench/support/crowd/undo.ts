@@ -77,8 +77,8 @@ export class UndoLog {
         );
         await indexRecords(tx, kept);
         const notes = tx.db.selectFrom("undo_log").select("reversal").where("step", ">", step);
-        const statements = (await notes.orderBy("step", "desc").execute()).map((row) => row.reversal);
-        await tx.db.raw.script([...statements, `delete from undo_log where step > ${step}`].join(";"));
+        for (const { reversal } of await notes.orderBy("step", "desc").execute()) await tx.db.raw.script(reversal);
+        await tx.db.raw.script(`delete from undo_log where step > ${step}`);
       });
     return Object.assign(undo, { floor });
   }

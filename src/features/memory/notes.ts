@@ -10,7 +10,9 @@ const PRUNED_AT_ONCE = 1_000;
 
 /** Expiry is decided here, so nothing waits for the pruning. */
 export function liveNotes(reading: Reading, sessionId: string, everyone = false): RawBuilder<SqlBool> {
-  return sql`${ownedIn(reading, "memory_notes", everyone)} and session_id = ${sessionId} and expires_at > ${reading.now}`;
+  // The sum keeps the planner off the index of expiries.
+  const live = sql`expires_at + 0 > ${reading.now}`;
+  return sql`${ownedIn(reading, "memory_notes", everyone)} and session_id = ${sessionId} and ${live}`;
 }
 
 export const pruneNotes = defineJob({

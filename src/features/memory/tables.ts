@@ -75,7 +75,7 @@ export const migrations: Migration[] = [
         metadata ctext not null,
         content ctext not null
       );
-      create index memory_notes_by_session on memory_notes (workspace_id, subject_id, session_id, seq);
+      create index memory_notes_by_session on memory_notes (workspace_id, session_id, subject_id, seq);
       create index memory_notes_by_expiry on memory_notes (workspace_id, expires_at)`,
   },
 ];
