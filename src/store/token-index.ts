@@ -17,6 +17,8 @@ const SYNTAX = {
 const MANY_ROWS = 100;
 /** FTS5 skips whole pages of a common token's rows and steps through the rest, so small pages halve the time of an AND. */
 const FTS_PAGE_BYTES = 500;
+/** A little more than each write adds to the work of merging. */
+const MERGED_PAGES = { perWrite: 16, perToken: 0.02, perRemoval: 2 };
 const SIGNS = /[^a-z0-9\u0080-\uffff]/g;
 
 /** Moves the ASCII that an engine would split on, fold or parse into a private-use block, where it is a letter. */
@@ -52,7 +54,7 @@ export class TokenIndex {
     const name = this.#name;
     return engine === "sqlite"
       ? `create virtual table ${name} using fts5(tokens, content='', contentless_delete=1, detail=none, tokenize=ascii);
-         insert into ${name} (${name}, rank) values ('pgsz', ${FTS_PAGE_BYTES})`
+         insert into ${name} (${name}, rank) values ('pgsz', ${FTS_PAGE_BYTES}), ('automerge', 0)`
       : `create table ${name} (num bigint primary key, tokens tsvector not null);
          create index ${name}_by_token on ${name} using gin (tokens)`;
   }
@@ -65,7 +67,8 @@ export class TokenIndex {
       const rising = rows
         .map(({ num, tokens }) => ({ rowid: -num, tokens }))
         .toSorted((one, other) => one.rowid - other.rowid);
-      return db.raw.insertRows(this.#name, ["rowid", "tokens"], rising);
+      await db.raw.insertRows(this.#name, ["rowid", "tokens"], rising);
+      return this.#merge(db, MERGED_PAGES.perToken * entries.reduce((sum, { tokens }) => sum + tokens.length, 0));
     }
     const insert = (some: typeof rows): Promise<unknown> =>
       db.raw.query(
@@ -94,6 +97,7 @@ export class TokenIndex {
           )
         : anyOf(db, "num", nums);
     await sql`delete from ${sql.table(this.#name)} where ${rows}`.execute(db);
+    if (db.engine === "sqlite") await this.#merge(db, MERGED_PAGES.perRemoval * nums.length);
   }
 
   /** A subquery of the `num` of every match. `offset 0` keeps PostgreSQL, which cannot estimate it, on the index. */
@@ -117,5 +121,13 @@ export class TokenIndex {
     return sql`(select num
       from (select * from ${sql.table(this.#name)} where num <= ${top} order by num desc limit ${rows}) recent
       where tokens @@ ${render(query, "postgres")}::tsquery)`;
+  }
+
+  /** Each write does its share. FTS5's own schedule saves the work up, and holds one write in 16 for several milliseconds. */
+  async #merge(db: Db, pages: number): Promise<void> {
+    const name = this.#name;
+    await db.raw.query(`insert into ${name} (${name}, rank) values ('merge', ?)`, [
+      MERGED_PAGES.perWrite + Math.ceil(pages),
+    ]);
   }
 }
