@@ -79,8 +79,7 @@ describe.each(Object.entries(INSTALLS))("pmq installed from %s", (_, install) =>
     page.on("pageerror", (error) => faults.push(error.message));
     await page.goto(await signInLinkOf(demo));
     await page.getByRole("button", { name: "Not now" }).click();
-    await page.getByRole("link", { name: "Stories" }).first().click();
-    await page.getByRole("heading", { level: 1, name: "Stories" }).waitFor();
+    await page.getByRole("region", { name: "Needs you" }).getByRole("listitem").first().waitFor();
     expect(faults).toEqual([]);
   });
 
