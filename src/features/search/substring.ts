@@ -1,5 +1,6 @@
 import { sql, type Expression, type RawBuilder, type SqlBool } from "kysely";
 import type { Reading } from "../../core/index.ts";
+import { precompile } from "../../store/index.ts";
 import { foldCase } from "./fold.ts";
 import { SUBSTRING_KINDS, type Kind } from "./record.ts";
 import { findableIn } from "./shelves.ts";
@@ -19,6 +20,8 @@ export interface SubstringQuery {
  * those. Any other string is rare enough for the index, whose cost grows with its matches.
  */
 const NEWEST_READ = { first: 1_024, further: 8_192 };
+/** This much analysed text is read sooner than another thread could be asked to. */
+const FEW_CHARACTERS = 500_000;
 const COLUMNS = sql.raw("id, at, workspace_id, kind, project_id, owner_id, folded");
 
 /** The ids of those of `records` that match. */
@@ -42,13 +45,25 @@ function suspects({ db, caller }: Reading, { kind, text, projectId }: SubstringQ
     : sql`select ${COLUMNS} from search_records where num = any(array(${offered})) offset 0`;
 }
 
+/** It covers what the caller cannot see, so it may choose the way to search and nothing else. */
+const sizeOf = precompile((db, { workspaceId, kind }: { workspaceId: string; kind: Kind }) =>
+  db
+    .selectFrom("search_shelves")
+    .select(({ fn }) => [fn.sum<number>("records").as("records"), fn.sum<number>("length").as("length")])
+    .where("workspace_id", "=", workspaceId)
+    .where("kind", "=", kind)
+    .groupBy("kind"),
+);
+
 /** The ids of the newest visible records, of any standing, whose title or body holds the text in any letter case. */
 export async function findSubstring(reading: Reading, query: SubstringQuery & { limit: number }): Promise<string[]> {
+  const [size = { records: 0, length: 0 }] = await sizeOf(reading.db, { ...reading.caller, kind: query.kind });
+  const db = size.length > FEW_CHARACTERS ? reading.db.slow : reading.db;
   const newestAmong = async (records: RawBuilder<unknown>): Promise<string[]> => {
     const page = sql<{
       id: string;
     }>`${matches(reading, query, records)} order by at desc, id desc limit ${query.limit}`;
-    return (await page.execute(reading.db.slow)).rows.map((row) => row.id);
+    return (await page.execute(db)).rows.map((row) => row.id);
   };
   const newestFirst = sql`from search_records
     where workspace_id = ${reading.caller.workspaceId} and kind = ${query.kind} and folded is not null
@@ -56,9 +71,7 @@ export async function findSubstring(reading: Reading, query: SubstringQuery & { 
   const amongNewest = (count: number): Promise<string[]> =>
     newestAmong(sql`select ${COLUMNS} ${newestFirst} limit ${count}`);
   let recent = await amongNewest(NEWEST_READ.first);
-  if (recent.length === query.limit) return recent;
-  const older = await sql`select id ${newestFirst} limit 1 offset ${NEWEST_READ.first}`.execute(reading.db);
-  if (older.rows.length === 0) return recent;
+  if (recent.length === query.limit || size.records <= NEWEST_READ.first) return recent;
   if (recent.length * NEWEST_READ.further > query.limit * NEWEST_READ.first) {
     recent = await amongNewest(NEWEST_READ.further);
   }

@@ -15,7 +15,7 @@ const STEP = { sqlite: { records: 16, characters: 4_000 }, postgres: { records: 
 const CHARACTERS_PER_JOB = 16_000;
 /** A longer text could have more trigrams than a row of the index holds, so it is always read instead. */
 const LONGEST_SPLIT = 60_000;
-const MOST_QUERY_TRIGRAMS = 16;
+const QUERY_TRIGRAMS = { allUpTo: 8, most: 16 };
 
 export function foldedText({ kind, title, body }: Searchable): string | null {
   return SUBSTRING_KINDS.includes(kind) ? foldCase(title + EDGE + body) : null;
@@ -47,8 +47,9 @@ function tokensOf({
 /** Matches every split record that holds `folded`, and some that do not. `place` is a workspace, a kind and perhaps a project. */
 export function mayHold(place: readonly string[], folded: string): TokenQuery {
   const trigrams = trigramsOf(folded);
-  // Neighbours mostly occur together, so asking for both would double the work and rule out little.
-  const stride = Math.max(2, Math.ceil(trigrams.length / MOST_QUERY_TRIGRAMS));
+  // In a longer text, neighbours mostly occur together, so asking for both would double the work and rule out little.
+  const { allUpTo, most } = QUERY_TRIGRAMS;
+  const stride = trigrams.length <= allUpTo ? 1 : Math.max(2, Math.ceil(trigrams.length / most));
   const asked = trigrams.filter((_, index) => index % stride === 0 || index === trigrams.length - 1);
   const text = asked.length > 0 ? { all: asked } : { prefix: folded };
   return { all: [{ any: [text, label("long")] }, label(...place)] };
