@@ -32,6 +32,21 @@ onBothEngines("conflicts", (world) => {
     expect((await bob.refusal("knowledge_resolve_conflict", unflagged)).details.resource).toBe("conflict");
   });
 
+  test("counts up to a thousand pairs, and pages past them", async () => {
+    const { ann, workspace } = await wiki(world);
+    const ids = await Promise.all(Array.from({ length: 46 }, (_, index) => write(ann, `n${index}x`)));
+    const place = { workspace_id: workspace.id, origin: "system", open: 1, created_at: 0 };
+    const rows = ids.flatMap((source_id, index) =>
+      ids.slice(0, index).map((target_id) => ({ ...place, id: source_id + target_id, source_id, target_id })),
+    );
+    await world.tamper((db) => db.insertInto("article_conflicts").values(rows).execute());
+    const metaAt = async (offset) => (await ann.call("knowledge_conflicts", { offset, limit: 20 })).meta;
+    expect(await metaAt(0)).toMatchObject({ total_count: 1_000, total_count_capped: true });
+    expect(await metaAt(1_000)).toMatchObject({ next_offset: 1_020, total_count_capped: true });
+    const last = await metaAt(1_020);
+    expect([last.total_count, last.has_more, last.total_count_capped]).toEqual([1_035, false, undefined]);
+  });
+
   test("asserted pairs lead, and an assertion never overwrites a flag", async () => {
     const { ann, old } = await dispute();
     const echo = await write(ann, "The timeout", "The limit is thirty seconds.");

@@ -93,6 +93,8 @@ export function checkBothLive(sides: readonly ArticleRow[]): void {
 }
 
 const paging = new OffsetPaging({ usual: 50, most: 1_000 });
+/** Each pair that is counted costs a look at both its articles. */
+const MOST_COUNTED = 1_000;
 
 export const knowledgeConflicts = defineOperation({
   name: "knowledge_conflicts",
@@ -112,7 +114,11 @@ export const knowledgeConflicts = defineOperation({
       .optional()
       .describe("Default 50, at most 1000."),
   }),
-  output: listOf(conflictSchema, { outcome, ...paging.meta }),
+  output: listOf(conflictSchema, {
+    outcome,
+    ...paging.meta,
+    total_count_capped: z.literal(true).optional().describe("There may be more pairs than total_count."),
+  }),
   async run(input, context) {
     const { db, caller } = context;
     const { offset, limit } = paging.read(input);
@@ -121,11 +127,13 @@ export const knowledgeConflicts = defineOperation({
         ${input.origin ? sql`and pair.origin = ${input.origin}` : sql``}
         and one.id = pair.source_id and ${liveFor(context, "one")}
         and other.id = pair.target_id and ${liveFor(context, "other")}`;
-    const total = (await sql<{ total: number }>`select count(*) as total ${open}`.execute(db.slow)).rows[0]?.total ?? 0;
-    const { rows } = await sql<ConflictRow>`select pair.* ${open}
-      order by pair.origin, coalesce(pair.similarity, 0) desc, pair.id limit ${limit} offset ${offset}`.execute(
-      db.slow,
-    );
+    const most = Math.max(MOST_COUNTED, offset + limit + 1);
+    const count = sql<{ total: number }>`select count(*) as total from (select 1 ${open} limit ${most}) counted`;
+    const total = (await count.execute(db.slow)).rows[0]?.total ?? 0;
+    // A limit that PostgreSQL cannot see keeps it on the index, which is in this order.
+    const page = sql<ConflictRow>`select pair.* ${open} order by pair.origin, coalesce(pair.similarity, 0) desc, pair.id
+      limit (select cast(${limit} as bigint)) offset ${offset}`;
+    const { rows } = await page.execute(db.slow);
     const sidesOf = (row: ConflictRow): string[] => [row.source_id, row.target_id];
     const articles = new Map((await findRows(context, rows.flatMap(sidesOf))).map((row) => [row.id, row]));
     const items = rows.map((row) =>
@@ -136,7 +144,7 @@ export const knowledgeConflicts = defineOperation({
       ),
     );
     const { data, meta } = paging.page(input, items, total);
-    return { data, meta: { outcome: outcomeOf(total), ...meta } };
+    return { data, meta: { outcome: outcomeOf(total), ...meta, total_count_capped: total === most || undefined } };
   },
 });
 

@@ -224,7 +224,8 @@ const relations: Migration = {
     );
     create unique index article_conflicts_by_source on article_conflicts (source_id, target_id);
     create index article_conflicts_by_target on article_conflicts (target_id);
-    create index article_conflicts_open on article_conflicts (workspace_id) where open = 1;
+    create index article_conflicts_open
+      on article_conflicts (workspace_id, origin, coalesce(similarity, 0) desc, id) where open = 1;
     create table article_reads (
       workspace_id ctext not null,
       day integer not null,
