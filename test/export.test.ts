@@ -1,11 +1,14 @@
 import { createHash, randomBytes } from "node:crypto";
 import { readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { sql } from "kysely";
 import { expect, test } from "vitest";
 import { listWorkspaces } from "../src/features/identity/index.ts";
+import { ownedBy, readCatalogue } from "../src/features/transfer/index.ts";
 import { exportWorkspace } from "../src/server/archives/export.ts";
 import { importWorkspace, inspectExport } from "../src/server/archives/import.ts";
 import { openRuntime } from "../src/server/runtime.ts";
+import { kindOfArchive } from "../src/cli/archive-kind.ts";
 import { BuiltPmq } from "./support/built.ts";
 import { emptyStore, forEachEngine } from "./support/engines.ts";
 import { scratchFolder } from "./support/system.ts";
@@ -45,6 +48,20 @@ async function occupiedStore(engine) {
   return { settings: world.settings, runtime, neighbour: workspace.id };
 }
 
+/** A row that belongs to no workspace would be missing from the first export and the second alike. */
+async function expectNoStrays({ store: { reader } }) {
+  const catalogue = await readCatalogue(reader);
+  // A sweep's job has an empty workspace id.
+  const ids = ["", ...(await listWorkspaces(reader)).map(({ id }) => id)];
+  for (const table of catalogue.filter(({ holds }) => holds === "records")) {
+    const owned = sql.join(
+      ids.map((workspaceId) => sql`coalesce(${ownedBy(catalogue, table, { workspaceId })}, 0)`),
+      sql` or `,
+    );
+    expect((await sql`select * from ${sql.id(table.name)} where not (${owned})`.execute(reader)).rows).toEqual([]);
+  }
+}
+
 let filling;
 /** One workspace with rows in every table, exported from SQLite. */
 function source() {
@@ -54,6 +71,7 @@ function source() {
       const facts = await fillEveryTable(world);
       const { runtime } = world.server;
       expect(await emptyTables(runtime.store.reader, facts.workspace_id), "fill these in fillEveryTable").toEqual([]);
+      await expectNoStrays(runtime);
       return { facts, file: await exported(runtime, facts.workspace_id) };
     } finally {
       await world.stop();
@@ -127,6 +145,7 @@ onBothEngines("pmq export and pmq import", (world) => {
     await refuses(file, "slug", "not a slug");
     await refuses(holding(text.slice(0, text.length / 2)), /cut short|checksum/);
     await refuses(holding(text.replace("Storefront", "Storefrent")), "checksum");
+    expect(kindOfArchive(holding(`# Reformatted\n${text.replaceAll('":', '": ')}`))).toBe("export");
     await refuses(holding(text + text), "follows its checksum");
     await refuses(
       edited(file, (lines) => lines.with(0, lines[0].replace("audit-1", "audit-9"))),

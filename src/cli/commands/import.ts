@@ -88,7 +88,7 @@ export function addImportCommand(program: Command): void {
     .option("--workspace <slug>", "for an export: the slug that its workspace gets; by default the one it had");
   // An export goes straight into the store, which the settings name. All else goes through a server.
   withSettings(command).action(async (path: string, flags: ImportFlags) => {
-    const archive = kindOfArchive(path);
+    const archive = flags.kind ? undefined : kindOfArchive(path);
     if (archive === "export") return (await import("../archives.ts")).runWorkspaceImport(path, flags);
     if (archive) throw usageError(`${path} is compressed. Unpack it first, or if it is a backup, use \`pmq restore\`.`);
     if (flags.workspace)

@@ -43,7 +43,10 @@ export async function checksumOf(file: string): Promise<string> {
 /** Needs nothing of the features, so that it can also save a schema that is older than this pmq's. */
 async function copyData(store: Store, settings: Settings, file: string, progress: Progress): Promise<void> {
   progress("Copying the database");
-  if (store.reader.engine === "sqlite") return void (await store.reader.raw.query("vacuum into ?", [file]));
+  if (store.reader.engine === "sqlite") {
+    await store.reader.raw.query("vacuum into ?", [file]);
+    return;
+  }
   await withSnapshot(store, settings.dataFolder, async (snapshot) => {
     const tables = (await readCatalogue(snapshot.db)).filter(({ name }) => name !== "migrations");
     // Read after the snapshot began, so no number in it is higher.

@@ -44,7 +44,10 @@ export async function inspectExport(file: string, slug: string | undefined, prog
 export async function checkRoom(db: Db, { id, slug }: Arrival["workspace"]): Promise<string | undefined> {
   if ((await appliedMigrations(db)).length === 0) return undefined;
   const same = await db.selectFrom("workspaces").select("slug").where("id", "=", id).executeTakeFirst();
-  if (same) throw new Error(`This store already holds that workspace, as ${same.slug}. Import it into another store.`);
+  if (same)
+    throw new Error(
+      `This store already holds that workspace or its audit chain, as ${same.slug}. Import it into another store.`,
+    );
   const holder = await findWorkspace(db, slug);
   if (!holder) return undefined;
   // Every server makes `default` at its first start, which is that workspace's first audit entry.

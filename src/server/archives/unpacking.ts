@@ -14,7 +14,7 @@ async function extract(file: string, folder: string): Promise<Manifest> {
     cwd: folder,
     strict: true,
     preserveOwner: false,
-    filter: (path, entry) => MEMBERS.includes(path) && "type" in entry && entry.type === "File",
+    filter: (path, entry): boolean => MEMBERS.includes(path) && "type" in entry && entry.type === "File",
   });
   await pipeline(createReadStream(file), createGunzip(), unpack);
   if (!existsSync(join(folder, MANIFEST))) throw new Error(`it has no ${MANIFEST}`);
