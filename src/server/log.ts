@@ -35,7 +35,10 @@ export function createLog(store: Pick<Store, "describeOutage">, clock: Clock, de
     error(facts, message): void {
       const outage = "err" in facts ? store.describeOutage(facts.err) : undefined;
       if (!outage) return logger.error(facts, message);
-      if (clock.now() < quietUntil) return void unlogged++;
+      if (clock.now() < quietUntil) {
+        unlogged++;
+        return;
+      }
       logger.error({ ...facts, outage, unlogged }, message);
       quietUntil = clock.now() + SECOND;
       unlogged = 0;
