@@ -3,7 +3,7 @@ import { BuiltPmq } from "../../test/support/built.ts";
 import { held, note } from "../../test/support/mail.ts";
 import { restCaller } from "../support/callers.ts";
 import { BODY, WIDTH } from "../support/cycles.ts";
-import { percentile, timed } from "../support/measure.ts";
+import { median, timed } from "../support/measure.ts";
 
 const WORKSPACES = 4;
 const WARM_UP_MS = 1_000;
@@ -14,6 +14,8 @@ const MESSAGE = note("me", BODY);
 
 /** Repeats each of `steps` in a loop of its own, and returns those that ended a second, after a warm-up. */
 async function rateOf(steps, onMeasured = (_milliseconds, _index) => {}) {
+  // Opens the connections, which a server takes in the order in which they came.
+  await Promise.all(steps.map((step) => step()));
   const state = { open: true, measuring: false, done: 0 };
   const loops = steps.map(async (step, index) => {
     while (state.open) {
@@ -51,7 +53,7 @@ async function quietLatency(url, [busy, quiet]) {
   const [own, others] = [[], []];
   const flood = Array.from({ length: FLOOD_WIDTH }, () => () => flooder.call("send", MESSAGE));
   await rateOf([() => bystander.call("send", MESSAGE), ...flood], (time, index) => (index ? others : own).push(time));
-  return { quiet: percentile(own, 0.95), busy: percentile(others, 0.95) };
+  return { quiet: median(own), busy: median(others) };
 }
 
 async function addNode(bench, { env }) {
@@ -78,8 +80,8 @@ export default async function run(bench) {
     if (engine === "postgres") await measure("two nodes", [pmq.url, await addNode(bench, pmq)]);
 
     const { quiet, busy } = await quietLatency(pmq.url, credentials);
-    bench.report({ name: `send from a workspace with 4,000 in flight, p95, ${engine}`, unit: "ms", ours: busy });
-    bench.report({ name: `send from another workspace meanwhile, p95, ${engine}`, unit: "ms", ours: quiet });
+    bench.report({ name: `send from a workspace with 4,000 in flight, median, ${engine}`, unit: "ms", ours: busy });
+    bench.report({ name: `send from another workspace meanwhile, median, ${engine}`, unit: "ms", ours: quiet });
     await pmq.stop();
   }
 }
