@@ -45,6 +45,38 @@ onBothEngines("stories", (world) => {
     await expect(advance(story, "assigned", bob)).rejects.toThrow("dependencies_not_met");
   });
 
+  test("a cycle is found through epics that the new dependency does not name", async () => {
+    const { lead } = await team(world);
+    const stories = await plan(lead, ["1.1", "2.1", "3.1", "4.1"], {
+      story_dependencies: [
+        { story: "2.1", depends_on: "1.1" },
+        { story: "4.1", depends_on: "3.1" },
+      ],
+      epic_dependencies: [{ epic: 3, depends_on: 2 }],
+    });
+    const closing = { story_id: stories["1.1"].id, depends_on_story_id: stories["4.1"].id };
+    expect(await code(lead, "add_dependency", closing)).toBe("dependency_cycle");
+  });
+
+  test("progress and the board count a lapsed claim as pending, and an empty epic as unfinished", async () => {
+    const { ann, lead } = await team(world);
+    const stories = await plan(lead, ["1.1", "1.2", "2.1"]);
+    await lead.call("create_epic", { number: 3, title: "Empty" });
+    await advance(stories["2.1"], "verified", ann, lead);
+    await advance(stories["1.1"], "implementing", ann);
+    const lane = async (name) => (await lead.call("list_board_lane", { lane: name })).data.map((row) => row.number);
+    const board = () => Promise.all(["todo", "doing", "done"].map(lane));
+    expect(await board()).toEqual([["1.2"], ["1.1"], ["2.1"]]);
+    world.clock.advance(24 * HOUR);
+    expect(await board()).toEqual([["1.1", "1.2"], [], ["2.1"]]);
+    expect((await lead.call("get_progress")).progress).toMatchObject({
+      total_stories: 3,
+      stories_by_agent_status: { pending: 2, implementing: 0, reported_done: 1 },
+      total_epics: 3,
+      epics_completed: 1,
+    });
+  });
+
   test("calls keep a lease alive; a silent holder loses the story and its late writes", async () => {
     const { ann, lead } = await team(world);
     const [one, two] = [ann.with({ session: "one" }), ann.with({ session: "two" })];
