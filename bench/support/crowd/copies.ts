@@ -46,7 +46,7 @@ function copyOf(table, seed, { homeOf, fixedIds, columns }) {
     // A second id from one table, such as a prerequisite's, names the copy that is one tick older.
     const stamp = home && ((firstIds[home] ??= value) === value ? "stamp" : "older");
     const id = home && (fixedIds[home] ? literal(fixedIds[home]) : `${stamp} || '${idEnding(home)}'`);
-    copy[column] = own ?? id ?? (isTime(value) ? `${value} - age` : literal(value));
+    copy[column] = own ?? id ?? (isTime(value) ? `${literal(value)} - age` : literal(value));
     if (copy[column] !== literal(value) && !fixedIds[home]) unique.add(column);
   }
   for (const key of fixedIds[table.name] ? [] : table.keys) {

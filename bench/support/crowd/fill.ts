@@ -51,6 +51,7 @@ const COLUMNS = {
   "stories.sort_key": "(100 + n / 1000) * 10000 + (n % 1000) * 10",
   "story_holders.number": STORY_NUMBER,
   "credentials.expires_at": "1",
+  "credentials.rights_end_at": "1",
   "dispatches.expires_at": "1",
   "channel_locks.target": "'lib/' || n",
   "channel_locks.anchor": "'lib/' || n || '/'",
@@ -126,7 +127,7 @@ async function multiply({ system, project, callers }, seeds, now) {
 async function addSums(system) {
   await inBatches(system, "select * from articles", (tx, articles) => reshelve(tx, [], articles));
   for (const [tallies, source] of Object.entries({ decision_tallies: "decisions", backlog_tallies: "backlog_items" })) {
-    const [key] = TABLES.find(({ name }) => name === tallies).keys;
+    const key = TABLES.find(({ name }) => name === tallies).keys[0].join();
     const sums = `insert into ${tallies} (${key}, total) select ${key}, count(*) from ${source} group by ${key}`;
     await system.write(({ db }) => db.raw.script(sums));
   }

@@ -40,7 +40,8 @@ export class Stage {
     const { workspace, ...callers } = await world.workspace(Object.fromEntries(roles));
     const { project } = await workspace.operator("create_project", { name: "Main" });
     const system = world.server.runtime.operator.as(internalCaller("system", workspace.id));
-    return Object.assign(stage, { workspace, callers, project: project.id, system, log: new UndoLog(system) });
+    const log = new UndoLog(world.server.runtime, system);
+    return Object.assign(stage, { workspace, callers, project: project.id, system, log });
   }
 
   /** Sets up an operation's case, runs `work(caller, args, mark)`, and undoes both. The log must be open. */

@@ -29,10 +29,12 @@ function triggersOf(table, engine) {
  * and be repeated. Triggers note each change, which a timed write pays for. The audit log keeps its entries.
  */
 export class UndoLog {
+  #runtime;
   #system;
 
   /** `system` acts in the workspace. */
-  constructor(system) {
+  constructor(runtime, system) {
+    this.#runtime = runtime;
     this.#system = system;
   }
 
@@ -68,19 +70,25 @@ export class UndoLog {
     const indexed = (from) => from.selectFrom("search_records").selectAll().where("num", ">", floor).execute();
     const kept = (await indexed(db)).map((row) => ({ ...row, projectId: row.project_id, ownerId: row.owner_id }));
 
-    const undo = () =>
-      this.#system.write(async (tx) => {
-        const added = await indexed(tx.db);
-        await removeRecords(
-          tx,
-          added.map((row) => row.id),
-        );
+    const undo = async () => {
+      await this.#system.write(async (tx) => {
+        const added = (await indexed(tx.db)).map((row) => row.id);
+        await removeRecords(tx, added);
         await indexRecords(tx, kept);
-        const notes = tx.db.selectFrom("undo_log").select("reversal").where("step", ">", step);
-        for (const { reversal } of await notes.orderBy("step", "desc").execute()) await tx.db.raw.script(reversal);
-        await tx.db.raw.script(`delete from undo_log where step > ${step}`);
       });
+      await this.#reverseAfter(step);
+    };
     return Object.assign(undo, { floor });
+  }
+
+  /** Not as a write, since inside its savepoint SQLite takes longer for each statement than for the one before. */
+  async #reverseAfter(step) {
+    await this.#runtime.writer.idle();
+    await this.#runtime.store.transaction(async (db) => {
+      const notes = db.selectFrom("undo_log").select("reversal").where("step", ">", step).orderBy("step", "desc");
+      for (const { reversal } of await notes.execute()) await db.raw.script(reversal);
+      await db.raw.script(`delete from undo_log where step > ${step}`);
+    });
   }
 
   #run(statements) {
