@@ -26,7 +26,9 @@ function plain(text: string): string {
 }
 
 export function render(yaml: typeof import("yaml"), { id, title, facts, body, sections = [] }: Page): string {
-  const given = Object.entries({ id, title, ...facts }).filter(([, value]) => value !== null && String(value) !== "");
+  const given = Object.entries<unknown>({ id, title, ...facts }).filter(
+    ([, value]) => value !== null && !(Array.isArray(value) && value.length === 0),
+  );
   const parts = [
     `---\n${yaml.stringify(Object.fromEntries(given), { lineWidth: 0, blockQuote: false })}---`,
     `# ${plain(title)}`,

@@ -114,7 +114,7 @@ function pagesOf<Name extends Ledger>(
   page: (row: Tables[Name], db: Db) => Page | Promise<Page>,
 ): (db: Db, workspaceId: string, projectId: string) => AsyncGenerator<Page> {
   return async function* (db, workspaceId, projectId) {
-    const rows = db.selectFrom(table as Ledger);
+    const rows = db.selectFrom<Ledger>(table);
     const all = rows.select("id").where((eb) => eb.and({ workspace_id: workspaceId, project_id: projectId }));
     const ids = (await all.orderBy("id").execute()).map(({ id }) => id);
     for (let start = 0; start < ids.length; start += ROWS_PER_READ) {

@@ -13,12 +13,16 @@ type Erasers = { [Name in keyof Tables]?: (tx: Tx, rows: readonly Tables[Name][]
 
 const idsOf = (rows: readonly { id: string }[]): string[] => rows.map((row) => row.id);
 
+export async function uncountReports(tx: Tx, ids: readonly string[]): Promise<void> {
+  await replaceLines(tx, await linesOf(tx.db, ids), []);
+}
+
 /** What must happen before a record's rows go, so that counts, caches and other records stay right. Parts come first. */
 export const ERASERS: Erasers = {
   articles: eraseArticles,
   backlog_items: releaseItems,
   decisions: (tx, rows) => countDecisions(tx, rows, -1),
-  usage_reports: async (tx, rows) => replaceLines(tx, await linesOf(tx.db, idsOf(rows)), []),
+  usage_reports: (tx, rows) => uncountReports(tx, idsOf(rows)),
 
   async usage_self_reports(tx, rows) {
     for (const { id } of rows) await removeSelfReport(tx, id);

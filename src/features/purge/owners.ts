@@ -7,13 +7,11 @@ import { eraseArticles } from "../knowledge/index.ts";
 import { requireProject } from "../projects/index.ts";
 import { removeRecords } from "../search/index.ts";
 import { ownedBy, readCatalogue, type Catalogue, type Owner } from "../transfer/index.ts";
-import { linesOf, replaceLines } from "../usage/index.ts";
+import { uncountReports } from "./erasers.ts";
 import { isAudit } from "./layout.ts";
 import { deliveriesAbout, naming, recordsNamed, tableNamed } from "./plan.ts";
-import { eraseRecords, type Purge } from "./records.ts";
+import { eraseRecords, RECORDS_PER_WRITE, type Purge } from "./records.ts";
 import { deleteInTurns, shortWrite, tally, valuesOf, type Progress, type Selection } from "./rows.ts";
-
-const RECORDS_PER_WRITE = 100;
 
 /** Parts before what they belong to. The owner's own row is not among them. */
 function contentsOf(catalogue: Catalogue, owner: Owner): Selection[] {
@@ -39,22 +37,15 @@ export async function finishDeletedCorpora(acting: Acting, catalogue: Catalogue,
 /** What has counts or index rows outside its owner, and so must go through its feature: table, id column and way. */
 type Step = readonly [string, string, (tx: Tx, ids: string[]) => Promise<void>];
 
+async function eraseArticlesById(tx: Tx, ids: string[]): Promise<void> {
+  const articles = tx.db.selectFrom("articles").selectAll();
+  await eraseArticles(tx, await articles.where(anyOf(tx.db, "id", ids)).execute());
+}
+
 const UNINDEX: Step = ["search_records", "id", removeRecords];
 const PROJECT_STEPS: Step[] = [
-  [
-    "articles",
-    "id",
-    async (tx, ids) =>
-      eraseArticles(
-        tx,
-        await tx.db
-          .selectFrom("articles")
-          .selectAll()
-          .where(anyOf(tx.db, "id", ids))
-          .execute(),
-      ),
-  ],
-  ["usage_lines", "report_id", async (tx, ids) => replaceLines(tx, await linesOf(tx.db, ids), [])],
+  ["articles", "id", eraseArticlesById],
+  ["usage_lines", "report_id", uncountReports],
   UNINDEX,
 ];
 

@@ -56,9 +56,9 @@ const IN_A_PROJECT = {
   "a private memory": async ({ me, project }) =>
     (await me.call("memory_remember", { text: TEXT, project_id: project })).data.id,
   async "a post that became an article"({ me, project }) {
-    const { post } = await me.call("channel_post", { project_id: project, body: TEXT });
-    await me.call("channel_graduate", { post_id: post.id, title: "Graduated" });
-    return post.id;
+    const { post: posted } = await me.call("channel_post", { project_id: project, body: TEXT });
+    await me.call("channel_graduate", { post_id: posted.id, title: "Graduated" });
+    return posted.id;
   },
   async "a story, with its notices and webhook deliveries"(scene) {
     await hookUp(scene.world, scene.user, { events: ["story", "message"] });
@@ -220,13 +220,18 @@ onBothEngines("a purge", (world) => {
 
   test("marks copies in its preview, and can leave them", async () => {
     const scene = await setUp();
-    const { post } = await scene.me.call("channel_post", { project_id: "main", body: "The cache starts cold." });
-    await scene.me.call("channel_graduate", { post_id: post.id, title: "Cold cache" });
-    expect(await purgeOfRecords(scene.operator, [post.id])).toMatchObject({
-      records: [{ id: post.id }, { table: "articles", title: "Cold cache", copy: true }],
+    const { post: posted } = await scene.me.call("channel_post", {
+      project_id: "main",
+      body: "The cache starts cold.",
+    });
+    await scene.me.call("channel_graduate", { post_id: posted.id, title: "Cold cache" });
+    expect(await purgeOfRecords(scene.operator, [posted.id])).toMatchObject({
+      records: [{ id: posted.id }, { table: "articles", title: "Cold cache", copy: true }],
       rows: { channel_posts: 1, articles: 1, article_texts: 1 },
     });
-    expect((await purgeOfRecords(scene.operator, [post.id], { keepCopies: true })).rows).toEqual({ channel_posts: 1 });
+    expect((await purgeOfRecords(scene.operator, [posted.id], { keepCopies: true })).rows).toEqual({
+      channel_posts: 1,
+    });
   });
 
   test("refuses an unknown id, another workspace's, and what other records rest on", async () => {

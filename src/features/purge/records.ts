@@ -7,7 +7,7 @@ import { LASTING } from "./layout.ts";
 import { deliveriesAbout, naming, planFor, recordsNamed, type Found, type Plan } from "./plan.ts";
 import { deleteRows, rowsOf, shortWrite, tally, type Progress, type Row, type Selection } from "./rows.ts";
 
-const RECORDS_PER_WRITE = 100;
+export const RECORDS_PER_WRITE = 100;
 
 /** What a purge would erase, and the way to do it. */
 export interface Purge {
