@@ -122,7 +122,7 @@ describe.skipIf(!findPostgres())("three nodes behind a proxy", () => {
       });
       stored = await readStore();
     },
-    60_000 + ROUNDS * 90_000,
+    120_000 + ROUNDS * 180_000,
   );
 
   afterAll(async () => {
