@@ -1,9 +1,7 @@
-import { closeSync, fdatasync, openSync } from "node:fs";
+import fs from "node:fs";
 import { promisify } from "node:util";
 import Database from "better-sqlite3";
 import { SqliteThread } from "./sqlite-thread.ts";
-
-const flushFile = promisify(fdatasync);
 
 const COMMITS_BETWEEN_LOOKS = 8;
 /** In pages of the log. */
@@ -47,13 +45,13 @@ export class WriteAheadLog {
 
   async close(): Promise<void> {
     await Promise.all([this.flushing, this.#copier.close()]);
-    if (this.#descriptor !== undefined) closeSync(this.#descriptor);
+    if (this.#descriptor !== undefined) fs.closeSync(this.#descriptor);
     this.#descriptor = undefined;
   }
 
   async #flushOnce(): Promise<void> {
     try {
-      const flushed = flushFile((this.#descriptor ??= openSync(this.#path, "r+")));
+      const flushed = promisify(fs.fdatasync)((this.#descriptor ??= fs.openSync(this.#path, "r+")));
       if (++this.#commits % COMMITS_BETWEEN_LOOKS === 0) this.#copyIfLong();
       await flushed;
     } catch (error) {

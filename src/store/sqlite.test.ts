@@ -1,13 +1,13 @@
-import { fdatasync } from "node:fs";
+import fs from "node:fs";
 import { sql } from "kysely";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { scratchFolder } from "../../test/support/system.ts";
 import { openStore } from "./index.ts";
 
-vi.mock("node:fs", async (original) => {
-  const fs = await original();
-  return { ...fs, fdatasync: vi.fn(fs.fdatasync) };
-});
+function onNextFlush(instead) {
+  const spy = vi.spyOn(fs, "fdatasync").mockImplementationOnce((_, done) => instead(done));
+  onTestFinished(() => spy.mockRestore());
+}
 
 async function open(dataFolder = scratchFolder()) {
   const store = await openStore({ dataFolder });
@@ -47,7 +47,7 @@ test("neither a write nor a read of it is answered before the log is flushed", a
   await store.transaction((db) => sql`create table notes (n)`.execute(db));
   const answered = [];
   const flush = await new Promise((resolve) => {
-    vi.mocked(fdatasync).mockImplementationOnce((_, done) => resolve(done));
+    onNextFlush(resolve);
     void store.transaction((db) => sql`insert into notes values (1)`.execute(db)).then(() => answered.push("write"));
   });
   const read = sql`select n from notes`.execute(store.reader).finally(() => answered.push("read"));
@@ -60,7 +60,7 @@ test("neither a write nor a read of it is answered before the log is flushed", a
 test("after a failed flush no write is taken, and reads go on", async () => {
   const store = await open();
   const create = (name) => store.transaction((db) => sql`create table ${sql.table(name)} (n)`.execute(db));
-  vi.mocked(fdatasync).mockImplementationOnce((_, done) => done(new Error("EIO")));
+  onNextFlush((done) => done(new Error("EIO")));
   for (const name of ["first", "second"])
     expect(await create(name).catch((error) => store.describeOutage(error))).toContain("restarted");
   expect((await sql`select 1 from sqlite_master where name = 'second'`.execute(store.reader)).rows).toEqual([]);

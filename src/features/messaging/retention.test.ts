@@ -1,13 +1,14 @@
+import { decodeTime } from "ulid";
 import { expect, test } from "vitest";
 import { held, note, post } from "../../../test/support/mail.ts";
 import { hookUp } from "../../../test/support/receiver.ts";
 import { onBothEngines } from "../../../test/support/world.ts";
-import { DAY } from "../../core/index.ts";
+import { DAY, newId } from "../../core/index.ts";
 
 onBothEngines("retention", (world) => {
   test("finished messages and deliveries go after 90 days, and dead letters and waiting mail stay", async () => {
-    // Ids never go back in one process, so the second engine starts after the first has ended.
-    if (world.engine === "postgres") world.clock.advance(365 * DAY);
+    // Ids never go back in one process, and other tests have moved their clocks.
+    world.clock.advance(decodeTime(newId(world.clock.now())) - world.clock.now());
     const { ann, bob, owner } = await world.workspace({ ann: "agent", bob: "agent", owner: "user" });
     const stored = async () =>
       (await owner.call("list_messages", { limit: 100 })).data.map((message) => message.state).toSorted();
