@@ -37,7 +37,7 @@ onOneEngine("MCP", (world) => {
   ])("a plain call is answered as the SDK answers it: %s", async ([, params]) => {
     const me = await agent();
     const modern = { "mcp-protocol-version": "2026-07-28", "mcp-method": "tools/call", "mcp-name": params.name };
-    const _meta = {
+    const meta = {
       "io.modelcontextprotocol/protocolVersion": "2026-07-28",
       "io.modelcontextprotocol/clientCapabilities": {},
     };
@@ -49,9 +49,9 @@ onOneEngine("MCP", (world) => {
     };
     // A member that pmq does not know leaves the request to the SDK.
     expect(await answer({}, {})).toEqual(await answer({}, { unknown: 1 }));
-    expect(await answer(modern, { _meta })).toEqual(await answer(modern, { _meta, unknown: 1 }));
-    expect((await answer(modern, { _meta }))[1].result.resultType).toBe("complete");
-    expect((await answer({ ...modern, "mcp-name": "send" }, { _meta }))[0]).toBe(400);
+    expect(await answer(modern, { _meta: meta })).toEqual(await answer(modern, { _meta: meta, unknown: 1 }));
+    expect((await answer(modern, { _meta: meta }))[1].result.resultType).toBe("complete");
+    expect((await answer({ ...modern, "mcp-name": "send" }, { _meta: meta }))[0]).toBe(400);
   });
 
   test.for([

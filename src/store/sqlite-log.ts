@@ -65,7 +65,7 @@ export class WriteAheadLog {
     if (this.#copying || log - checkpointed < COPY_AFTER) return;
     this.#copying = true;
     // What fails here is left to the writer's own checkpoint.
-    const done = (): boolean => (this.#copying = false);
-    this.#copier.query("pragma wal_checkpoint(passive)", []).then(done, done);
+    const ended = (): boolean => (this.#copying = false);
+    this.#copier.query("pragma wal_checkpoint(passive)", []).then(ended, ended);
   }
 }

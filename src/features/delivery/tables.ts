@@ -125,7 +125,11 @@ export const migrations: Migration[] = [
       create unique index story_deliveries_by_issue on story_deliveries (workspace_id, repo_key, issue_number);
       create index story_deliveries_by_branch on story_deliveries (workspace_id, repo_key, branch);
       create index stories_by_stage on stories (workspace_id, stage, id, in_loop, project_id) where stage is not null;
-      create index stories_in_loop on stories (workspace_id, in_loop, id, stage, project_id) where stage is not null;
+      create index stories_in_loop on stories (workspace_id, in_loop, id, stage, project_id) where stage is not null`,
+  },
+  {
+    name: "runners-1",
+    sql: () => `
       create table runners (
         id ctext primary key,
         workspace_id ctext not null,

@@ -1,5 +1,4 @@
 import { lookup } from "node:dns";
-import type { IncomingHttpHeaders } from "node:http";
 import type { LookupFunction } from "node:net";
 import type { Agent } from "undici";
 import type { Services } from "../../core/index.ts";
@@ -31,7 +30,7 @@ export interface OutboundRequest {
 
 export interface OutboundReply {
   readonly status: number;
-  readonly headers: IncomingHttpHeaders;
+  readonly headers: NodeJS.Dict<string | string[]>;
   readonly body: Buffer<ArrayBuffer>;
 }
 

@@ -62,7 +62,7 @@ export async function attempt(
       excerpt: reply.body.toString().slice(0, EXCERPT_LENGTH).replaceAll("\0", "").toWellFormed() || null,
       error: ok ? null : `The destination answered ${status}.`,
       final: status === GONE,
-      retryAfterMs: waitAskedBy(String(reply.headers["retry-after"] ?? ""), services.clock.now()),
+      retryAfterMs: waitAskedBy(reply.headers["retry-after"]?.toString() ?? "", services.clock.now()),
     };
   } catch (error) {
     if (!(error instanceof OutboundError)) throw error;
