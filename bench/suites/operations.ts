@@ -53,7 +53,13 @@ export default async function run(bench) {
     const slowest = [];
     for (const operation of operations.values()) {
       const exempt = BULK_AND_MODEL.has(operation.name);
-      for (const [via, ours] of Object.entries(await measure(stage, operation))) {
+      const figures = await measure(stage, operation).catch((error) => {
+        // A bulk call may refuse a collection that is over its stated limit.
+        if (!exempt || !/TOO_LARGE/.test(`${error.code} ${error.message}`)) throw error;
+        console.log(`         ${operation.name} refuses this many records`);
+        return {};
+      });
+      for (const [via, ours] of Object.entries<number>(figures)) {
         const call = `${operation.name} over ${via}`;
         const name = `${call}, ${RECORDS} records a table, ${exempt ? "bulk or model" : "p95"}, ${engine}`;
         bench.report({ name, unit: "ms", ours, under: exempt ? undefined : GOAL_MS });

@@ -160,6 +160,8 @@ export async function crowdedStage(bench, engine) {
   await system.write(({ db }) => db.raw.script("drop table ticks"));
   await addSums(system);
   await indexAndAudit(stage, now);
+  // As the server's job would have, within a minute.
+  await stage.workspace.operator("get_signed_tree_head", { tenant_id: stage.workspace.id });
   // Autovacuum would otherwise do this in the middle of the measurement.
   if (databaseUrl) await sql(databaseUrl, "vacuum analyze");
   return Object.assign(stage, { owners: { webhook_id: ids.webhooks, corpus_id: ids.corpora } });
