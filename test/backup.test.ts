@@ -104,7 +104,11 @@ onBothEngines("pmq backup and pmq restore", (world) => {
     await other.stop();
     await expect(restore(file, other.settings)).rejects.toThrow("already holds");
     expect(await accountsIn(other.settings)).toEqual(["earlier"]);
-    if (world.engine === "postgres") return;
+    if (world.engine === "postgres") {
+      const store = await keylessStore("postgres");
+      writeFileSync(join(store.dataFolder, "pmq.db"), "");
+      return expect(restore(file, store, true)).rejects.toThrow("holds a SQLite store");
+    }
 
     await withStore(other.settings, () =>
       expect(restore(file, other.settings, true)).rejects.toThrow("Another program"),
@@ -125,6 +129,21 @@ onOneEngine("restoring", (world) => {
     const { setAside } = await restore(await backUp(world), store, true);
     expect(await accountsIn(store)).toEqual(["ann"]);
     expect(readFileSync(join(setAside, "pmq.db"), "utf8")).toContain("rubble");
+  });
+
+  test("sets the old store aside with its key, also when the new one's is given", async () => {
+    const store = await keylessStore("sqlite");
+    await (await openRuntime({ ...world.settings, ...store })).close();
+    const secretKey = world.settings.secretKey ?? readFileSync(join(world.settings.dataFolder, "secret.key"), "utf8");
+    const { setAside } = await restore(await backUp(world), { ...store, secretKey: secretKey.trim() }, true);
+    expect(readdirSync(setAside)).toEqual(expect.arrayContaining(["pmq.db", "secret.key"]));
+  });
+
+  test("--replace overwrites a backup, and no other compressed file", async () => {
+    const [pmq, file] = [await BuiltPmq.create(world.settings), await backUp(world)];
+    await pmq.json(["backup", file, "--replace"]);
+    writeFileSync(file, gzipSync("Photos"));
+    expect((await pmq.run(["backup", file, "--replace"])).stderr).toContain("not overwritten");
   });
 });
 

@@ -88,7 +88,13 @@ onOneEngine(
 
     test.for(["/mcp", "/api/v1/messages"])("%s refuses bad bodies in the usual envelope", async (path) => {
       const me = await agent();
-      for (const body of [nested(200_000), "[".repeat(4_000_000), "{", Buffer.from([0x22, 0xff, 0x22])]) {
+      for (const body of [
+        nested(200_000),
+        `[${"{},".repeat(600_000)}1]`,
+        "[".repeat(4_000_000),
+        "{",
+        Buffer.from([0x22, 0xff, 0x22]),
+      ]) {
         const response = await me.fetch(path, { method: "POST", body });
         expect([response.status, (await response.json()).error.details.field]).toEqual([400, "body"]);
       }

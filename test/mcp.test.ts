@@ -51,6 +51,7 @@ onOneEngine("MCP", (world) => {
     expect(await answer({}, {})).toEqual(await answer({}, { unknown: 1 }));
     expect(await answer(modern, { _meta: meta })).toEqual(await answer(modern, { _meta: meta, unknown: 1 }));
     expect((await answer(modern, { _meta: meta }))[1].result.resultType).toBe("complete");
+    expect((await answer({}, { _meta: { progressToken: {} } }))[0]).toBe(400);
     expect((await answer({ ...modern, "mcp-name": "send" }, { _meta: meta }))[0]).toBe(400);
   });
 

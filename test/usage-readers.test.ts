@@ -93,7 +93,7 @@ it("scans without a server, and refuses another client's file", async () => {
   });
 });
 
-it("keeps its bytecode, and replaces what is from other code or another V8", async () => {
+it("keeps its bytecode, and replaces what is damaged or from other code", async () => {
   const HOME = scratchFolder();
   const file = writeFiles(HOME, { "s.jsonl": [claudeTurn("a")] });
   const cache = join(HOME, ".local/state/pmq/compiled", `usage-${process.version}`);
@@ -103,8 +103,9 @@ it("keeps its bytecode, and replaces what is from other code or another V8", asy
     return statSync(cache).ino;
   };
   expect(await scan()).toBe(await scan());
-  for (const damaged of [0, statSync(join(BIN, "../frequent.js")).size]) {
-    writeFileSync(cache, readFileSync(cache).fill(0, damaged, damaged + 8));
+  const { size } = statSync(join(BIN, "../frequent.js"));
+  for (const damaged of [0, size, size + 1_000]) {
+    writeFileSync(cache, readFileSync(cache).fill(0, damaged, damaged + 4_096));
     expect(statSync(cache).ino).not.toBe(await scan());
   }
 });

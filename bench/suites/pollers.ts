@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import { setTimeout as pause } from "node:timers/promises";
 import { held, note } from "../../test/support/mail.ts";
 import { mcpCaller, restCaller } from "../support/callers.ts";
-import { inParallel, percentile, residentMegabytes, timed } from "../support/measure.ts";
+import { inParallel, percentile, timed } from "../support/measure.ts";
 
 const AGENTS = 2_000;
 const WAIT_MS = 20_000;
@@ -13,6 +13,8 @@ function cpuMilliseconds(pid) {
   const fields = readFileSync(`/proc/${pid}/stat`, "utf8").split(" ");
   return 10 * (Number(fields[13]) + Number(fields[14]));
 }
+
+const peakMegabytes = (pid) => Number(/VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${pid}/status`, "utf8"))[1]) / 1024;
 
 /** Each agent has its own account and connection, and polls again whenever the longest wait ends. */
 async function startAgents(url, owner) {
@@ -59,7 +61,7 @@ export default async function run(bench) {
     const cpu = (100 * (cpuMilliseconds(pmq.process.pid) - before)) / idleMs;
     const among = `${AGENTS.toLocaleString("en")} agents long-polling over MCP, ${engine}`;
     bench.report({ name: `wake, p99, ${among}`, unit: "ms", ours: percentile(times.slice(-WAKES), 0.99), under: 10 });
-    bench.report({ name: `memory, ${among}`, unit: "MB", ours: residentMegabytes(pmq.process.pid), under: 300 });
+    bench.report({ name: `peak memory, ${among}`, unit: "MB", ours: peakMegabytes(pmq.process.pid), under: 300 });
     bench.report({ name: `idle CPU, ${among}`, unit: "% of a core", ours: cpu, under: 2 });
     await pmq.stop();
   }

@@ -61,8 +61,9 @@ async function serverWith(bench, engine, count) {
 
 export default async function run(bench) {
   for (const engine of bench.engines) {
-    const [full, empty] = [await serverWith(bench, engine, STORED), await serverWith(bench, engine, 0)];
+    const full = await serverWith(bench, engine, STORED);
     for (const work of Object.keys(full)) {
+      const empty = await serverWith(bench, engine, 0);
       const [ours, peer] = [[], []];
       // The two take turns, and the first turn only warms up.
       for (let turn = 0; turn < 6; turn++) {

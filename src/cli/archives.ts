@@ -22,7 +22,7 @@ function checkTarget(file: string, { replace }: ArchiveFlags): void {
   const existing = statSync(file, { throwIfNoEntry: false });
   if (existing && !existing.isFile()) throw usageError(`${file} is not a file. Give the name of the file to write.`);
   if (existing && !replace) throw usageError(`${file} exists. Choose another name, or add --replace.`);
-  if (existing && existing.size > 0 && !kindOfArchive(file))
+  if (existing && existing.size > 0 && (kindOfArchive(file) ?? "compressed") === "compressed")
     throw usageError(`${file} is neither a backup nor an export, so it is not overwritten. Choose another name.`);
 }
 

@@ -30,7 +30,7 @@ export async function writeMarkdown(
 /** `pmq export --markdown DIR [--project SLUG]`. */
 export async function exportMarkdown(folder: string, flags: OperatorFlags & { project?: string }): Promise<void> {
   const report = await withRuntime(flags, async (runtime) =>
-    writeMarkdown(runtime, await chosenWorkspace(runtime, flags.workspace), folder, flags.project),
+    writeMarkdown(runtime, await chosenWorkspace(runtime, flags.workspace ?? "default"), folder, flags.project),
   );
   print(report, ({ written, unchanged, removed, kept }) => {
     const summary = `${folder}: ${written} written, ${unchanged} unchanged, ${removed} removed.`;

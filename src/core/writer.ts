@@ -5,6 +5,7 @@ import type { Batch, Hints, Services, Standing, Work } from "./context.ts";
 import { Refusal, unavailable } from "./errors.ts";
 import type { EventListener } from "./events.ts";
 import { FairQueue } from "./fair-queue.ts";
+import { groupBy } from "./group-by.ts";
 import { StandingCalls } from "./standing-calls.ts";
 import { CallTx, type AuditRecord, type Group } from "./transaction.ts";
 
@@ -33,16 +34,6 @@ interface Call {
 
 /** What became of a call inside a transaction that has yet to commit. */
 type Ending = { call: Call; tx: CallTx; result: unknown } | { call: Call; tx?: undefined; error: unknown };
-
-function groupBy<Key>(calls: readonly Call[], keyOf: (call: Call) => Key): Map<Key, Call[]> {
-  const groups = new Map<Key, Call[]>();
-  for (const call of calls) {
-    const group = groups.get(keyOf(call));
-    if (group) group.push(call);
-    else groups.set(keyOf(call), [call]);
-  }
-  return groups;
-}
 
 /**
  * The only way to write. Calls that arrive together share one transaction and one fsync, and none of them is

@@ -17,13 +17,19 @@ const MOST_LISTED = 50;
 const PROGRESS_EVERY_MS = 1_000;
 const NOT_SCRUBBED = "The database's files still hold the old bytes. Run `pmq purge scrub`.";
 
-function describe({ records, rows }: Pick<Purging.Purge, "records" | "rows">): string {
-  if (records.length + Object.keys(rows).length === 0) return "Nothing was found.";
+function describe({ records, rows }: Purging.Purge, workspace = "default"): string {
+  if (records.length + Object.keys(rows).length === 0)
+    return `There is nothing to erase in the workspace ${workspace}.`;
   const listed = records
     .slice(0, MOST_LISTED)
     .map(({ id, table: kind, title = "", copy }) => [id, kind + (copy ? " (copy)" : ""), title.slice(0, 60)]);
   const more = records.length > MOST_LISTED ? `\n… and ${records.length - MOST_LISTED} more, which --json lists.` : "";
   return `${table(["RECORD", "KIND", "TITLE"], listed)}${more}\n\n${table(["TABLE", "ROWS"], Object.entries(rows))}\n`;
+}
+
+function reportLeft(verb: string, places: readonly string[]): string {
+  process.exitCode = 1;
+  return `The text ${verb} in:\n  ${places.join("\n  ")}\nChange those, or purge what they belong to, and run this again.`;
 }
 
 function showProgress(): Purging.Progress {
@@ -53,23 +59,26 @@ function purge(
   return withRuntime(flags, async (runtime) => {
     const [purging, core] = await Promise.all([import("../../features/purge/index.ts"), import("../../core/index.ts")]);
     const acting = runtime.operator.as(
-      core.internalCaller("operator", await chosenWorkspace(runtime, flags.workspace)),
+      core.internalCaller("operator", await chosenWorkspace(runtime, flags.workspace ?? "default")),
     );
     const planned = await prepare(purging, acting);
     const preview = { records: planned.records, rows: planned.rows };
-    say(describe(preview));
-    if (!flags.commit)
-      return print({ committed: false, ...preview }, () => "Nothing was erased. Add --commit to erase it for good.");
+    say(describe(planned, flags.workspace));
+    if (!flags.commit) {
+      const { staying = [] } = planned;
+      if (staying.length > 0) say(reportLeft("would stay", staying));
+      return print(
+        { committed: false, ...preview, left: staying },
+        () => "Nothing was erased. Add --commit to erase it for good.",
+      );
+    }
 
     const left = await planned.commit(showProgress());
     if (!flags.scrub) say(NOT_SCRUBBED);
     const scrubbed = flags.scrub === true && (await scrub(runtime));
-    print({ committed: true, ...preview, scrubbed, left }, () =>
-      left.length > 0
-        ? `The text is still in:\n  ${left.join("\n  ")}\nChange those, or purge what they belong to, and run this again.`
-        : "Erased. Backups and exports made earlier still hold it.",
-    );
-    if (left.length > 0) process.exitCode = 1;
+    const ending =
+      left.length > 0 ? reportLeft("is still", left) : "Erased. Backups and exports made earlier still hold it.";
+    print({ committed: true, ...preview, scrubbed, left }, () => ending);
   });
 }
 

@@ -63,7 +63,8 @@ const indexField = z.enum([
   "suppressed_by",
   "suppression_reason",
 ]);
-const indexPaging = new OffsetPaging({ usual: 1_000, most: 1_000 });
+/** No more than this fit a short reply, so reading more would be wasted. */
+const indexPaging = new OffsetPaging({ usual: 350, most: 1_000 });
 const indexRow = summarySchema.partial().required({ id: true, category: true });
 type IndexRow = z.output<typeof indexRow>;
 

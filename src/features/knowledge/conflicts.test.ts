@@ -1,3 +1,5 @@
+import { operatorOf } from "../../../test/support/purging.ts";
+import { purgeOfRecords } from "../purge/index.ts";
 import { expect, test } from "vitest";
 import { modelFor, replies } from "../../../test/support/model-server.ts";
 import { pair, read, titles, wiki, write } from "../../../test/support/wiki.ts";
@@ -91,7 +93,7 @@ onBothEngines("conflicts", (world) => {
   });
 
   test("a merge makes one draft of both texts, and keeps its sources", async () => {
-    const { bob, judge } = await dispute();
+    const { bob, judge, fresh, workspace } = await dispute();
     expect((await judge(bob, { disposition: "merge" })).body.data.executed).toBe(false);
     const merge = async () =>
       (await judge(bob, { disposition: "merge", confidence: "high" })).body.data.merged_article_id;
@@ -102,6 +104,8 @@ onBothEngines("conflicts", (world) => {
       body: expect.stringMatching(/thirty[^]*one minute/),
     });
     expect(await merge()).toBe(merged.id);
+    const { records } = await purgeOfRecords(operatorOf(world.server.runtime, workspace), [fresh]);
+    expect(records).toMatchObject([{ id: fresh }, { id: merged.id, copy: true }]);
     expect((await bob.call("knowledge_stats")).by_status).toMatchObject({ published: 2, draft: 1 });
   });
 

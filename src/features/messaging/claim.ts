@@ -1,4 +1,4 @@
-import { newId, type Batch, type Tx } from "../../core/index.ts";
+import { groupBy, newId, type Batch, type Tx } from "../../core/index.ts";
 import { lease, stateOf, unlease } from "./lease.ts";
 import { claimable, deliveriesById, inboxTopic, saveDeliveries, type Inbox } from "./queue.ts";
 import { messagesById } from "./stored.ts";
@@ -6,6 +6,9 @@ import type { DeliveryRow, MessageRow } from "./tables.ts";
 
 /** Roughly what an envelope and a lease add to a payload in a reply. */
 const ENVELOPE_LENGTH = 1_000;
+
+/** In characters, for all the polls of one commit. Past it, each takes one message. */
+const LARGEST_ROUND = 16_000_000;
 
 export interface Poll {
   readonly inbox: Inbox;
@@ -29,27 +32,29 @@ export interface Haul {
   readonly more: boolean;
 }
 
-function shareOf(waiting: readonly DeliveryRow[], { max, budget, signal }: Poll): number {
+function shareOf(waiting: readonly DeliveryRow[], { max, budget, signal }: Poll, room: number): number {
   if (signal.aborted) return 0;
   let used = 0;
   const over = waiting.findIndex(
-    (row, index) => index >= max || ((used += row.payload_length + ENVELOPE_LENGTH) > budget && index > 0),
+    (row, index) =>
+      index >= max || ((used += row.payload_length + ENVELOPE_LENGTH) > Math.min(budget, room) && index > 0),
   );
   return over < 0 ? waiting.length : over;
 }
 
 export const claimAll: Batch<Poll, Haul> = async (calls, { db, now }) => {
   const shares = new Map<Tx, { leases: Omit<Claimed, "message">[]; more: boolean }>();
-  for (const key of new Set(calls.map((call) => call.input.inboxKey))) {
-    const polls = calls.filter((call) => call.input.inboxKey === key);
+  let room = LARGEST_ROUND;
+  for (const polls of groupBy(calls, (call) => call.input.inboxKey).values()) {
     const wanted = polls.reduce((sum, poll) => sum + poll.input.max, 0);
     const waiting = polls[0] ? await claimable(db, polls[0].input.inbox, now, wanted + 1) : [];
     const leased: DeliveryRow[] = [];
     for (const { tx, input } of polls) {
-      const leases = waiting.splice(0, shareOf(waiting, input)).map((row) => {
+      const leases = waiting.splice(0, shareOf(waiting, input, room)).map((row) => {
         const delivery = lease(row, newId(now), input.leaseMs, now);
         tx.audit("message.leased", { subject: row.id, facts: { attempt: delivery.attempts } });
         leased.push(delivery);
+        room -= row.payload_length + ENVELOPE_LENGTH;
         return { delivery, wasAvailableAt: row.available_at };
       });
       shares.set(tx, { leases, more: waiting.length > 0 });

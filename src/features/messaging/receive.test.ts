@@ -147,6 +147,20 @@ onBothEngines("receiving", (world) => {
     expect((await polls[0]).data).toMatchObject([{ envelope: { priority: "low", retry_count: 0 } }]);
   });
 
+  test("simultaneous polls share a limit on their replies, and each still gets a message", async () => {
+    const { alice, bob } = await world.workspace(PAIR);
+    const messages = Array.from({ length: 30 }, () => ({ ...note("bob"), payload: { body: "x".repeat(200_000) } }));
+    for (let batch = 0; batch < 4; batch++) await alice.call("send_batch", { messages });
+    const { dispatcher } = world.server.runtime;
+    const visit = {
+      caller: await dispatcher.authenticate(bob.identity.credential),
+      hints: {},
+      signal: () => new AbortController().signal,
+    };
+    const polls = Array.from({ length: 6 }, () => dispatcher.dispatch(visit, "get_pending", { max: 100 }));
+    expect((await Promise.all(polls)).map(({ body }) => body.data.length)).toEqual([19, 19, 19, 19, 3, 1]);
+  });
+
   test("an empty poll takes no lock", async () => {
     const { bob } = await world.workspace(PAIR);
     const polled = await world.tamper(async (db) => {

@@ -82,6 +82,8 @@ function look(context: Context, { inbox, inboxKey }: Poll): Promise<number> {
 
 async function receive(context: Context, poll: Poll, waitMs: number): Promise<Haul | undefined> {
   const topic = inboxTopic(poll.inbox.recipientId);
+  // Each correlation id would cost every send to this inbox a query under the lock.
+  const standsBy = waitMs > 0 && poll.inbox.correlationId === undefined;
   let standing: Standing<Haul> | undefined;
   let haul: Haul | undefined;
   try {
@@ -91,7 +93,7 @@ async function receive(context: Context, poll: Poll, waitMs: number): Promise<Ha
       // Looking first keeps an empty poll away from the write lock.
       const lookAgainAt = await look(context, poll);
       const found = lookAgainAt > context.now ? undefined : await context.batch(claimAll, poll);
-      standing = found?.claimed.length || waitMs === 0 ? undefined : context.standBy(topic, claimAll, poll);
+      standing = standsBy && !found?.claimed.length ? context.standBy(topic, claimAll, poll) : undefined;
       return found?.claimed.length ? { found } : { lookAgainAt };
     });
     return context.signal.aborted ? undefined : haul;

@@ -57,6 +57,13 @@ async function buildSessionsOf(
       .selectFrom("build_sessions")
       .select(columns)
       .where(isOpen)
+      .where(
+        anyOf(
+          db,
+          "author_key",
+          sessions.flatMap(({ account_id }) => [`agent:${account_id}`, `human:${account_id}`]),
+        ),
+      )
       .where(sql<boolean>`not exists (select 1 from build_session_conversations where build_session_id = id)`)
       .orderBy("last_pinged_at", "desc")
       .limit(MOST_UNTIED)

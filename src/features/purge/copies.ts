@@ -59,6 +59,10 @@ async function relativesOf(
         if (typeof row[far] === "string") pairs.push([String(row[near]), row[far]]);
     }
   }
+  // A merged article links to each of its sources.
+  const links = { table: tableNamed(catalogue, "article_links"), column: "target_id" };
+  for (const link of await rowsOf(reading.db, naming(reading, links, ids)))
+    if (link.type === "derived_from") pairs.push([String(link.target_id), String(link.source_id)]);
   return pairs;
 }
 

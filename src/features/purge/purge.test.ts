@@ -144,12 +144,13 @@ onBothEngines("a purge", (world) => {
     const [scene, other] = [await setUp(), await setUp()];
     const text = 'pass"word\\9\nsecond';
     const [, theirs] = [await post(scene.me, scene.agent, text), await post(other.me, other.agent, text)];
-    const purge = await purgeOfText(scene.operator, text);
+    const purge = await purgeOfText(scene.operator, text.replace("\n", "\r\n"));
     expect(purge.records).toMatchObject([{ table: "messages" }]);
     await commit(purge);
     await other.me.call("get_message", { message_id: theirs });
 
     await scene.user.call("update_project", { project_id: "main", name: "Named hunter22" });
+    expect((await purgeOfText(scene.operator, "hunter22")).staying).toEqual([`projects.name of ${scene.project}`]);
     expect(await commit(purgeOfText(scene.operator, "hunter22"))).toEqual([`projects.name of ${scene.project}`]);
     await expect(purgeOfText(scene.operator, "short")).rejects.toThrow("at least 8");
   });

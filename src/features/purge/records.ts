@@ -15,6 +15,8 @@ export interface Purge {
   readonly records: readonly (Found & { readonly copy?: true })[];
   /** By table, without the search index. */
   readonly rows: Readonly<Record<string, number>>;
+  /** Where a text is that the purge will not erase. */
+  readonly staying?: readonly string[];
   /** Resolves to the places that still hold what was to go. Only a purge of a text can leave any. */
   commit(progress: Progress): Promise<string[]>;
 }

@@ -77,12 +77,13 @@ export async function tally(db: Db, selections: readonly Selection[]): Promise<R
   return counts;
 }
 
-/** The condition that a column holds `text`, in any ASCII letter case, as it is or inside JSON. */
+/** The condition that a column holds `text`, in any ASCII letter case, with either line end, as it is or inside JSON. */
 export function holding(db: Db, column: string, text: string): Condition {
   const inJson = (plain: string): string => JSON.stringify(plain).slice(1, -1);
   const lowered = text.replaceAll(/[A-Z]/g, (letter) => letter.toLowerCase());
   const find = sql.raw(db.engine === "sqlite" ? "instr" : "strpos");
-  const spellings = [...new Set([lowered, inJson(lowered), inJson(inJson(lowered))])];
+  const plain = [lowered, ...["\n", "\r\n"].map((end) => lowered.replaceAll(/\r?\n/g, end))];
+  const spellings = [...new Set(plain.flatMap((one) => [one, inJson(one), inJson(inJson(one))]))];
   const tests = spellings.map((spelling) => sql`${find}(lower(${sql.id(column)}), ${spelling}) > 0`);
   return sql`(${sql.join(tests, sql` or `)})`;
 }

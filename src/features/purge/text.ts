@@ -73,8 +73,10 @@ export async function purgeOfText(acting: Acting, text: string): Promise<Purge> 
   const fields = hits.filter(({ table, column }) => OPTIONAL.test(`${table.name}.${column}`));
   const rows = await tally(db, [...(await rowsToErase(acting, catalogue, records)), ...disposable]);
   for (const field of fields) rows[`${field.table.name}.${field.column} (emptied)`] = await countOf(db, field);
+  const staying = hits.filter((hit) => CONTAINERS.includes(hit.table.name) && !fields.includes(hit));
 
   return {
+    staying: await Promise.all(staying.map((hit) => describe(acting, hit))),
     records: records.map((record) => ({
       ...record,
       title: record.title?.toLowerCase().includes(text.toLowerCase()) ? undefined : record.title,

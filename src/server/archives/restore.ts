@@ -97,7 +97,7 @@ function installSqlite(folders: Folders, settings: Settings, replace: boolean): 
     const keys = KEY_FILES.filter(
       (name) => existsSync(join(folders.staging, name)) && !(settings.secretKey && name === KEY_FILE),
     );
-    return swap(folders, [...SQLITE_FILES, ...keys], [...keys, DATA_FILE.sqlite]);
+    return swap(folders, [...new Set([...SQLITE_FILES, KEY_FILE, ...keys])], [...keys, DATA_FILE.sqlite]);
   } finally {
     lock.close();
   }
@@ -120,6 +120,8 @@ export async function restoreBackup(
     if (manifest.engine === "sqlite") setAside = installSqlite(folders, settings, replace);
     else {
       const keys = newKeys(folders, settings);
+      if (keys.length > 0 && existsSync(join(data, DATA_FILE.sqlite)))
+        throw new Error(`${data} holds a SQLite store, which needs its own keys. Choose another folder with --data.`);
       await loadPostgres(join(staging, DATA_FILE.postgres), manifest.migrations, settings, {
         progress,
         onceEmpty() {

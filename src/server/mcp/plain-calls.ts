@@ -1,6 +1,7 @@
 import type { IncomingHttpHeaders } from "node:http";
 import {
   CLIENT_CAPABILITIES_META_KEY,
+  CLIENT_INFO_META_KEY,
   PROTOCOL_VERSION_META_KEY,
   SERVER_INFO_META_KEY,
   SUPPORTED_PROTOCOL_VERSIONS,
@@ -28,6 +29,17 @@ function isId(id: unknown): id is PlainCall["id"] {
   return typeof id === "string" || Number.isSafeInteger(id);
 }
 
+/** Of the members that the SDK checks, only those that clients usually send, in their usual form. */
+function isPlainMeta(meta: Record<string, unknown>): boolean {
+  return Object.entries(meta).every(([key, value]) => {
+    if (key === "progressToken") return isId(value);
+    if (key === CLIENT_CAPABILITIES_META_KEY) return isRecord(value) && Object.values(value).every(isRecord);
+    if (key === CLIENT_INFO_META_KEY)
+      return isRecord(value) && typeof value.name === "string" && typeof value.version === "string";
+    return key === PROTOCOL_VERSION_META_KEY || !key.startsWith("io.modelcontextprotocol/");
+  });
+}
+
 export function readPlainCall(headers: IncomingHttpHeaders, body: unknown): PlainCall | undefined {
   if (!isRecord(body)) return undefined;
   const { jsonrpc, id, method, params } = body;
@@ -35,7 +47,7 @@ export function readPlainCall(headers: IncomingHttpHeaders, body: unknown): Plai
   const { name, arguments: given, _meta: meta = {} } = params;
   if (typeof name !== "string" || !isRecord(meta) || (given !== undefined && !isRecord(given))) return undefined;
   const known = 1 + Number("arguments" in params) + Number("_meta" in params);
-  if (Object.keys(body).length > 4 || Object.keys(params).length > known) return undefined;
+  if (Object.keys(body).length > 4 || Object.keys(params).length > known || !isPlainMeta(meta)) return undefined;
 
   const version = headers["mcp-protocol-version"] as string | undefined;
   const modern = version === MODERN_REVISION;
