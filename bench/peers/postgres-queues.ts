@@ -30,7 +30,7 @@ export function graphileWorker(connectionString) {
 /** Fetching directly, because its own workers poll only twice a second. */
 export function pgBoss(connectionString) {
   return async (onDone) => {
-    const boss = await new PgBoss({ connectionString, max: WIDTH }).start();
+    const boss = await new PgBoss({ connectionString, max: WIDTH }).on("error", () => {}).start();
     await boss.createQueue("work");
     const stop = consumers(async () => {
       const [job] = await boss.fetch("work");

@@ -29,8 +29,9 @@ export async function longPoll<Result>(
       if (context.now >= deadline) return undefined;
       const { lookAgainAt } = outcome;
       const raised = lookAgainAt > context.now && (await watch.sleep(Math.min(lookAgainAt, deadline), context.signal));
-      if (context.signal.aborted || (!raised && lookAgainAt > deadline)) return undefined;
+      if (context.signal.aborted) return undefined;
       await context.reauthenticate();
+      if (!raised && lookAgainAt > deadline) return undefined;
     }
   } finally {
     watch.stop();
