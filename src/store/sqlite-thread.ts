@@ -3,6 +3,7 @@ import { createRequire } from "node:module";
 import { Worker } from "node:worker_threads";
 import Database from "better-sqlite3";
 import type { QueryResult } from "kysely";
+import type { Connection } from "./db.ts";
 import { CACHED_STATEMENTS, compiledOnce, namedRows, sqliteValues } from "./sqlite-connection.ts";
 
 interface ThreadSettings {
@@ -21,7 +22,7 @@ const PROGRAM = `
   let database;
   function open() {
     const opened = new (require(driver))(file, { readonly, timeout });
-    opened.pragma("fullfsync = on");
+    opened.exec("pragma synchronous = full; pragma fullfsync = on");
     try {
       require(vectors).load(opened);
     } catch {
@@ -48,8 +49,14 @@ const PROGRAM = `
     }
   })`;
 
+const onlyQueries = (): Promise<never> => Promise.reject(new Error("This connection only runs queries"));
+
 /** A connection on a thread of its own, which starts with the first query and again if it dies. */
-export class SqliteThread {
+export class SqliteThread implements Connection {
+  readonly engine = "sqlite";
+  readonly script = onlyQueries;
+  readonly insertRows = onlyQueries;
+  readonly updateRows = onlyQueries;
   readonly #settings: ThreadSettings;
   /** The thread answers in the order that it was asked. */
   readonly #waiting: ((reply: Reply) => void)[] = [];

@@ -1,13 +1,9 @@
-import fs from "node:fs";
+import { statSync } from "node:fs";
+import { join } from "node:path";
 import { sql } from "kysely";
-import { expect, onTestFinished, test, vi } from "vitest";
-import { scratchFolder } from "../../test/support/system.ts";
+import { expect, onTestFinished, test } from "vitest";
+import { scratchFolder, until } from "../../test/support/system.ts";
 import { openStore } from "./index.ts";
-
-function onNextFlush(instead) {
-  const spy = vi.spyOn(fs, "fdatasync").mockImplementationOnce((_, done) => instead(done));
-  onTestFinished(() => spy.mockRestore());
-}
 
 async function open(dataFolder = scratchFolder()) {
   const store = await openStore({ dataFolder });
@@ -42,26 +38,11 @@ test("slow reads answer in turn, see each commit, survive an error and cannot wr
   expect(await read(queries[0])).toEqual([{ n: 2 }]);
 });
 
-test("neither a write nor a read of it is answered before the log is flushed", async () => {
-  const store = await open();
-  await store.transaction((db) => sql`create table notes (n)`.execute(db));
-  const answered = [];
-  const flush = await new Promise((resolve) => {
-    onNextFlush(resolve);
-    void store.transaction((db) => sql`insert into notes values (1)`.execute(db)).then(() => answered.push("write"));
-  });
-  const read = sql`select n from notes`.execute(store.reader).finally(() => answered.push("read"));
-  await new Promise(setImmediate);
-  expect(answered).toEqual([]);
-  flush(null);
-  expect((await read).rows).toEqual([{ n: 1 }]);
-});
-
-test("after a failed flush no write is taken, and reads go on", async () => {
-  const store = await open();
-  const create = (name) => store.transaction((db) => sql`create table ${sql.table(name)} (n)`.execute(db));
-  onNextFlush((done) => done(new Error("EIO")));
-  for (const name of ["first", "second"])
-    expect(await create(name).catch((error) => store.describeOutage(error))).toContain("restarted");
-  expect((await sql`select 1 from sqlite_master where name = 'second'`.execute(store.reader)).rows).toEqual([]);
+test("a long log is copied into the database before the writer would do it", async () => {
+  const folder = scratchFolder();
+  const store = await open(folder);
+  await store.transaction((db) => sql`create table notes (bytes)`.execute(db));
+  for (let commit = 0; commit < 16; commit++)
+    await store.transaction((db) => sql`insert into notes values (zeroblob(500000))`.execute(db));
+  expect(await until(() => statSync(join(folder, "pmq.db")).size > 4_000_000)).toBe(true);
 });

@@ -2,10 +2,9 @@ import { existsSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as pause } from "node:timers/promises";
 import Database from "better-sqlite3";
-import type { QueryResult } from "kysely";
-import { Db, type Connection } from "./db.ts";
+import { Db } from "./db.ts";
+import { Checkpoints, RESTART_AFTER } from "./sqlite-checkpoints.ts";
 import { SqliteConnection } from "./sqlite-connection.ts";
-import { RESTART_AFTER, WriteAheadLog } from "./sqlite-log.ts";
 import { SqliteThread } from "./sqlite-thread.ts";
 import { StartupError, type Store } from "./store.ts";
 
@@ -22,24 +21,7 @@ const OUTAGES: Record<string, string> = {
   SQLITE_CANTOPEN: "the database could not be opened",
   SQLITE_CORRUPT: "the database is damaged",
   SQLITE_NOTADB: "the database is damaged",
-  PMQ_UNFLUSHED: "the disk failed to keep a write, and pmq takes no more until it is restarted",
 };
-
-/** Holds a read's rows back while they may hold a commit that is not yet on disk. */
-function onceFlushed(connection: Pick<Connection, "query">, log: WriteAheadLog): Connection {
-  const readOnly = (): Promise<never> => Promise.reject(new Error("This connection only reads"));
-  return {
-    engine: "sqlite",
-    script: readOnly,
-    insertRows: readOnly,
-    updateRows: readOnly,
-    async query<Row>(text: string, parameters: readonly unknown[]): Promise<QueryResult<Row>> {
-      const result = await connection.query<Row>(text, parameters);
-      if (log.flushing) await log.flushing;
-      return result;
-    },
-  };
-}
 
 function describeOutage(error: unknown): string | undefined {
   return error instanceof Database.SqliteError ? OUTAGES[error.code.split("_", 2).join("_")] : undefined;
@@ -80,10 +62,9 @@ function openFiles(file: string): { writing: Database.Database; reading: Databas
   if (!existsSync(file)) writeFileSync(file, "", { flag: "a", mode: 0o600 });
   try {
     const writing = new Database(file, { timeout: WRITE_LOCK_WAIT_MS });
-    // WriteAheadLog adds the flush for each commit that `normal` leaves out.
     writing.exec(`
       pragma journal_mode = wal;
-      pragma synchronous = normal;
+      pragma synchronous = full;
       pragma fullfsync = on;
       pragma foreign_keys = on;
       pragma temp_store = memory;
@@ -104,29 +85,25 @@ export function openSqlite(folder: string): Store {
   const file = join(folder, "pmq.db");
   const { writing, reading } = openFiles(file);
   const thread = new SqliteThread({ file, timeout: WRITE_LOCK_WAIT_MS, readonly: true });
-  const log = new WriteAheadLog(writing, WRITE_LOCK_WAIT_MS);
+  const checkpoints = new Checkpoints(writing, WRITE_LOCK_WAIT_MS);
   const writer = new Db(new SqliteConnection(writing));
-  const commit = writing.prepare("commit");
   let serverLock: Database.Database | undefined;
 
   return {
-    reader: new Db(onceFlushed(new SqliteConnection(reading), log), new Db(onceFlushed(thread, log))),
+    reader: new Db(new SqliteConnection(reading), new Db(thread)),
     parallelWriters: false,
     describeOutage,
 
     async transaction<Result>(work: (db: Db) => Promise<Result>): Promise<Result> {
-      log.check();
       await begin(writer);
-      let result: Result;
       try {
-        result = await work(writer);
-        commit.run();
-      } catch (error) {
+        const result = await work(writer);
+        await writer.raw.query("commit", []);
+        checkpoints.afterCommit();
+        return result;
+      } finally {
         if (writing.inTransaction) writing.exec("rollback");
-        throw error;
       }
-      await log.flush();
-      return result;
     },
 
     // One server per file, so there is nobody else to tell.
@@ -147,7 +124,7 @@ export function openSqlite(folder: string): Store {
     },
 
     async close(): Promise<void> {
-      await Promise.all([thread.close(), log.close()]);
+      await Promise.all([thread.close(), checkpoints.close()]);
       reading.close();
       writing.close();
       serverLock?.close();
