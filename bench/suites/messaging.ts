@@ -1,19 +1,12 @@
-import { spawn } from "node:child_process";
-import { once } from "node:events";
 import { setTimeout as pause } from "node:timers/promises";
-import { fileURLToPath } from "node:url";
 import { BuiltPmq } from "../../test/support/built.ts";
 import { held } from "../../test/support/mail.ts";
 import { bothInterfaces } from "../support/callers.ts";
 import { MESSAGE, REVISIONS, sendRate } from "../support/mcp-load.ts";
 import { median, percentile, residentMegabytes, timed } from "../support/measure.ts";
 
-async function startPeer(bench) {
-  const script = fileURLToPath(new URL("../peers/sdk-noop.js", import.meta.url));
-  const child = spawn(process.execPath, [script], { stdio: ["ignore", "pipe", "inherit"] });
-  bench.defer(() => child.kill());
-  return `http://127.0.0.1:${Number((await once(child.stdout, "data"))[0])}`;
-}
+/** Until then the compiler and the first full collections are still at work. */
+const WARM_UP = 1_500;
 
 async function measureThroughput(bench, engine, peerUrl) {
   const pmq = await bench.pmq(engine);
@@ -43,7 +36,7 @@ async function measureWake(bench, engine) {
   const senders = new Map(bothInterfaces(pmq.url, await pmq.credential("alice")));
   for (const [via, bob] of bothInterfaces(pmq.url, await pmq.credential("bob"))) {
     const times = [];
-    for (let round = 0; round < 1_200; round++) {
+    for (let round = 0; round < WARM_UP + 1_500; round++) {
       const polling = bob.call("get_pending", { wait: "PT20S" });
       await pause(2);
       let sending: Promise<unknown>;
@@ -51,7 +44,7 @@ async function measureWake(bench, engine) {
       await sending;
       await bob.call("ack", held((await polling).data[0]));
     }
-    const ours = percentile(times.slice(200), 0.99);
+    const ours = percentile(times.slice(WARM_UP), 0.99);
     bench.report({
       name: `send to wake over ${via}, p99, ${engine}`,
       unit: "ms",
@@ -79,7 +72,7 @@ async function measureStart(bench) {
 
 export default async function run(bench) {
   await measureStart(bench);
-  const peerUrl = await startPeer(bench);
+  const { url: peerUrl } = await bench.peer("sdk-noop.js");
   for (const engine of bench.engines) {
     await measureWake(bench, engine);
     await measureThroughput(bench, engine, peerUrl);

@@ -17,10 +17,10 @@ function cpuMilliseconds(pid) {
 const peakMegabytes = (pid) => Number(/VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${pid}/status`, "utf8"))[1]) / 1024;
 
 /** Each agent has its own account and connection, and polls again whenever the longest wait ends. */
-async function startAgents(url, owner) {
+async function startAgents(url, enrol) {
   const agents = [];
   await inParallel(AGENTS, 100, async (index) => {
-    const { credential } = await owner.call("create_account", { name: `agent-${index}` });
+    const { credential } = await enrol({ name: `agent-${index}` });
     agents[index] = { caller: mcpCaller(url, credential), onMessage() {} };
   });
   const loops = agents.map(async (agent, index) => {
@@ -33,16 +33,32 @@ async function startAgents(url, owner) {
       }
     }
   });
-  return { agents, ended: Promise.any(loops.map((loop) => loop.catch((error) => error))) };
+  const ended = Promise.any(loops.map((loop) => loop.catch((error) => error)));
+  const unlessFailed = (work) => Promise.race([work, ended.then((error) => Promise.reject(error))]);
+  await unlessFailed(pause(4_000));
+  return { agents, unlessFailed };
+}
+
+async function idleCpu({ pid }, unlessFailed) {
+  const before = cpuMilliseconds(pid);
+  const idleMs = await timed(() => unlessFailed(pause(WAIT_MS)));
+  return (100 * (cpuMilliseconds(pid) - before)) / idleMs;
+}
+
+async function idleCpuOfBareNode(bench) {
+  const bare = await bench.peer("bare-polls.js");
+  const { unlessFailed } = await startAgents(bare.url, () => ({}));
+  await pause(WAIT_MS / 2);
+  return idleCpu(bare.process, unlessFailed).finally(() => bare.process.kill());
 }
 
 export default async function run(bench) {
+  const peer = await idleCpuOfBareNode(bench);
   for (const engine of bench.engines) {
     const pmq = await bench.pmq(engine);
     const credential = await pmq.credential("owner", "user");
-    const { agents, ended } = await startAgents(pmq.url, restCaller(pmq.url, credential));
-    const unlessFailed = (work) => Promise.race([work, ended.then((error) => Promise.reject(error))]);
-    await unlessFailed(pause(4_000));
+    const owner = restCaller(pmq.url, credential);
+    const { agents, unlessFailed } = await startAgents(pmq.url, (account) => owner.call("create_account", account));
 
     const sender = mcpCaller(pmq.url, credential);
     const times = [];
@@ -56,13 +72,11 @@ export default async function run(bench) {
       await pause(10);
     }
 
-    const before = cpuMilliseconds(pmq.process.pid);
-    const idleMs = await timed(() => unlessFailed(pause(WAIT_MS)));
-    const cpu = (100 * (cpuMilliseconds(pmq.process.pid) - before)) / idleMs;
+    const cpu = await idleCpu(pmq.process, unlessFailed);
     const among = `${AGENTS.toLocaleString("en")} agents long-polling over MCP, ${engine}`;
     bench.report({ name: `wake, p99, ${among}`, unit: "ms", ours: percentile(times.slice(-WAKES), 0.99), under: 10 });
     bench.report({ name: `peak memory, ${among}`, unit: "MB", ours: peakMegabytes(pmq.process.pid), under: 300 });
-    bench.report({ name: `idle CPU, ${among}`, unit: "% of a core", ours: cpu, under: 2 });
+    bench.report({ name: `idle CPU, ${among}, beside bare Node`, unit: "% of a core", ours: cpu, peer, under: 2 });
     await pmq.stop();
   }
 }

@@ -1,3 +1,6 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { fileURLToPath } from "node:url";
 import { BuiltPmq } from "../../test/support/built.ts";
 import { createDatabase, findPostgres, startCluster } from "../../test/support/postgres.ts";
 
@@ -46,6 +49,14 @@ export class Bench {
     const profiles = process.env.PMQ_BENCH_PROFILE;
     await pmq.serve(profiles ? ["--cpu-prof", `--cpu-prof-dir=${profiles}`] : []);
     return pmq;
+  }
+
+  /** Starts a server in bench/peers, which prints its port. */
+  async peer(file) {
+    const script = fileURLToPath(new URL(`../peers/${file}`, import.meta.url));
+    const child = spawn(process.execPath, [script], { stdio: ["ignore", "pipe", "inherit"] });
+    this.defer(() => child.kill());
+    return { url: `http://127.0.0.1:${Number((await once(child.stdout, "data"))[0])}`, process: child };
   }
 
   /**
