@@ -1,10 +1,10 @@
 # Untested: see docs/deploying.md.
-FROM node:24-bookworm AS build
+FROM node:26-slim AS build
 WORKDIR /opt/pmq
 COPY . .
 RUN npm ci && npm prune --omit=dev --ignore-scripts
 
-FROM node:24-bookworm-slim
+FROM node:26-slim
 COPY --from=build /opt/pmq/node_modules /opt/pmq/node_modules
 COPY --from=build /opt/pmq/dist /opt/pmq/dist
 RUN ln -s /opt/pmq/dist/pmq.js /usr/local/bin/pmq && install -d -o node -g node -m 700 /data

@@ -7,7 +7,7 @@ export default defineConfig({
     // Every file starts its own servers, so files can share a loaded copy of the code.
     isolate: false,
     maxWorkers: "100%",
-    experimental: { fsModuleCache: true },
+    fsModuleCache: true,
     testTimeout: 60_000,
     hookTimeout: 60_000,
     expect: { requireAssertions: true },

@@ -5,10 +5,10 @@ import { declareClient } from "./declare.js";
 import { BUILD_STAMP, sourceFingerprint } from "./fingerprint.js";
 
 // What every start loads. Bundled, it loads in half the time and a quarter less memory. The rest stays in node_modules.
-const BUNDLED = /^(@modelcontextprotocol\/.*|commander|fastify|kysely|pino|temporal-polyfill|ulid|zod)$/;
+const BUNDLED = /^(@modelcontextprotocol\/.*|commander|fastify|kysely|pino|ulid|zod)$/;
 const { dependencies } = JSON.parse(readFileSync("package.json", "utf8"));
 
-const common = { outdir: "dist", bundle: true, target: "node20.19", logLevel: "warning" };
+const common = { outdir: "dist", bundle: true, target: "node26", logLevel: "warning" };
 const modules = { ...common, format: "esm", outExtension: { ".js": ".mjs" } };
 const forNode = {
   platform: "node",

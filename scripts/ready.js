@@ -13,12 +13,10 @@ function run(announcement, command) {
   execSync(command, { stdio: ["ignore", 2, 2] });
 }
 
-// Native modules are built for one version of Node.
-const wanted = `${fingerprintOf(["package-lock.json"])} ${process.versions.modules}`;
+const wanted = fingerprintOf(["package-lock.json"]);
 if (stampOf(INSTALL_STAMP) !== wanted) {
   const verb = existsSync("node_modules") ? "install" : "ci";
-  run("Installing dependencies. The first time may take a few minutes.", `npm ${verb} --include=dev --loglevel=error`);
-  if (stampOf(INSTALL_STAMP)?.endsWith(` ${process.versions.modules}`) === false) run("Rebuilding.", "npm rebuild");
-  writeFileSync(INSTALL_STAMP, `${fingerprintOf(["package-lock.json"])} ${process.versions.modules}`);
+  run("Installing dependencies.", `npm ${verb} --include=dev --loglevel=error`);
+  writeFileSync(INSTALL_STAMP, wanted);
 }
 if (stampOf(BUILD_STAMP) !== sourceFingerprint()) run("Building.", "node scripts/build.js");

@@ -1,7 +1,7 @@
 import { EventEmitter } from "node:events";
 import { setTimeout as pause } from "node:timers/promises";
 import { Logger, run } from "graphile-worker";
-import PgBoss from "pg-boss";
+import { PgBoss } from "pg-boss";
 import { BODY, consumers, WIDTH } from "../support/cycles.ts";
 
 /** With the batching that its performance guide recommends. A job counts as done before its completion is written. */
@@ -27,7 +27,7 @@ export function graphileWorker(connectionString) {
   };
 }
 
-/** Fetching directly, because its own workers poll only twice a second. */
+/** Fetching directly, one job at a time, so that no worker waits for its next poll. */
 export function pgBoss(connectionString) {
   return async (onDone) => {
     const boss = await new PgBoss({ connectionString, max: WIDTH }).on("error", () => {}).start();

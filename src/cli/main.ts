@@ -5,6 +5,10 @@ import { loadScript } from "./code-cache.ts";
 const FREQUENT = new Set(["status", "search", "send", "inbox", "call", "usage"]);
 
 async function main([command = "", ...rest]: readonly string[]): Promise<void> {
+  if (typeof Temporal === "undefined") {
+    console.error(`pmq needs Node 26 or later, with Temporal. This is Node ${process.versions.node}.`);
+    process.exit(1);
+  }
   const [event = ""] = rest;
   if (command === "hook" && /^[a-z-]+$/.test(event)) {
     const { runHook } = loadScript("hooks", `hook-${event}`) as typeof import("../kit/hooks/run.ts");

@@ -1,4 +1,3 @@
-import { Temporal } from "temporal-polyfill";
 import { z } from "zod";
 
 /** Schemas for the kinds of field that many operations share. Messages continue a sentence after the field's name. */
@@ -34,6 +33,7 @@ export function readAs<Value>(expected: string, read: (text: string) => Value): 
         // Reported below.
       }
       check.addIssue({ code: "custom", message: `must be ${expected}` });
+      // oxlint-disable-next-line no-unsafe-never -- zod's way to give no value
       return z.NEVER;
     });
 }

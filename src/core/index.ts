@@ -18,7 +18,6 @@ export type { Acting, Batch, Context, Reading, Services, Standing, Tx } from "./
 export { conflict, malformed, nearest, notFound, quote, rateLimited, Refusal } from "./errors.ts";
 export { defineEvent } from "./events.ts";
 export * from "./fields.ts";
-export { groupBy } from "./group-by.ts";
 export { newId, newSecret, sha256 } from "./ids.ts";
 export { parseInput } from "./input.ts";
 export { defineJob } from "./jobs.ts";

@@ -61,8 +61,7 @@ export function parseInput<Schema extends z.ZodType>(
   given: unknown,
   within: readonly PropertyKey[] = [],
 ): z.output<Schema> {
-  let read = readers.get(schema);
-  if (!read) readers.set(schema, (read = readerFor(schema)));
+  const read = readers.getOrInsertComputed(schema, readerFor);
   const value = read(given ?? {}, within);
   const parsed = schema.safeParse(value);
   if (parsed.success) return parsed.data;

@@ -18,7 +18,7 @@ export class Registry {
     this.features = features;
     this.entries = features.flatMap(({ area, operations }) => operations.map((operation) => ({ operation, area })));
     for (const { operation, area } of this.entries) {
-      this.areas.set(area, [...(this.areas.get(area) ?? []), operation]);
+      this.areas.getOrInsert(area, []).push(operation);
       if (this.#byName.has(operation.name)) throw new Error(`Two operations are named ${operation.name}`);
       this.#byName.set(operation.name, operation);
     }

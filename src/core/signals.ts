@@ -6,8 +6,7 @@ export class Signals {
 
   /** Returns a function that stops watching. */
   watch(topic: string, callback: () => void): () => void {
-    const watchers = this.#watchers.get(topic) ?? new Set();
-    this.#watchers.set(topic, watchers.add(callback));
+    const watchers = this.#watchers.getOrInsertComputed(topic, () => new Set()).add(callback);
     return () => {
       if (watchers.delete(callback) && watchers.size === 0) this.#watchers.delete(topic);
     };

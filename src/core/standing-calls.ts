@@ -5,8 +5,7 @@ export class StandingCalls<Call> {
   /** Returns a function that withdraws the call, and says whether it was still waiting. */
   add(workspaceId: string, topic: string, call: Call): () => boolean {
     const key = `${workspaceId} ${topic}`;
-    const calls = this.#waiting.get(key) ?? new Set();
-    this.#waiting.set(key, calls.add(call));
+    const calls = this.#waiting.getOrInsertComputed(key, () => new Set()).add(call);
     return () => {
       const waiting = calls.delete(call);
       if (waiting && calls.size === 0) this.#waiting.delete(key);

@@ -5,7 +5,6 @@ import type { Batch, Hints, Services, Standing, Work } from "./context.ts";
 import { Refusal, unavailable } from "./errors.ts";
 import type { EventListener } from "./events.ts";
 import { FairQueue } from "./fair-queue.ts";
-import { groupBy } from "./group-by.ts";
 import { StandingCalls } from "./standing-calls.ts";
 import { CallTx, type AuditRecord, type Group } from "./transaction.ts";
 
@@ -74,12 +73,11 @@ export class Writer {
   }
 
   standBy<Input, Result>(author: Author, topic: string, batch: Batch<Input, Result>, input: Input): Standing<Result> {
-    let resolve: (result?: Result) => void;
-    const result = new Promise<Result | undefined>((settle) => (resolve = settle));
-    const call: Call = { author, batch, input, resolve: (found: Result) => resolve(found), reject: () => resolve() };
+    const { promise: result, resolve } = Promise.withResolvers<Result | undefined>();
+    const call: Call = { author, batch, input, resolve, reject: () => resolve(undefined) };
     const withdraw = this.#standing.add(author.caller.workspaceId, topic, call);
     return () => {
-      if (withdraw()) resolve();
+      if (withdraw()) resolve(undefined);
       return result;
     };
   }
@@ -99,7 +97,7 @@ export class Writer {
     const topics = new Set<string>();
     try {
       await this.#store.transaction(async (db) => {
-        for (const [workspaceId, own] of groupBy(calls, (call) => call.author.caller.workspaceId)) {
+        for (const [workspaceId, own] of Map.groupBy(calls, (call) => call.author.caller.workspaceId)) {
           endings.push(...(await this.#writeWorkspace(db, workspaceId, own, (call) => calls.push(call))));
         }
         for (const { tx } of endings) tx?.topics.forEach((topic) => topics.add(topic));
@@ -128,7 +126,7 @@ export class Writer {
     const group = { db, now: this.#services.clock.now(), services: this.#services, listeners: this.#listeners };
     const endings: Ending[] = [];
     const run = async (some: readonly Call[]): Promise<void> => {
-      for (const [batch, members] of groupBy(some, (call) => call.batch)) {
+      for (const [batch, members] of Map.groupBy(some, (call) => call.batch)) {
         endings.push(...(await this.#runBatch(group, workspaceId, batch, members)));
       }
     };

@@ -44,7 +44,7 @@ function settingsByFile(seats: readonly Seat[]): Map<string, Setting[]> {
   const files = new Map<string, Setting[]>();
   for (const { client, reviewer } of seats) {
     for (const setting of [serverSetting(client, reviewer), ...(reviewer ? [] : hookSettings(client))]) {
-      files.set(setting.file, [...(files.get(setting.file) ?? []), setting]);
+      files.getOrInsert(setting.file, []).push(setting);
     }
   }
   return files;

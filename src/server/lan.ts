@@ -18,6 +18,8 @@ function lanAddresses(): string[] {
 }
 
 async function generateCertificate(): Promise<{ cert: string; key: string }> {
+  // The library will not load without it.
+  await import("reflect-metadata");
   const x509 = await import("@peculiar/x509");
   const algorithm = { name: "ECDSA", namedCurve: "P-256", hash: "SHA-256" };
   const keys = await webcrypto.subtle.generateKey(algorithm, true, ["sign", "verify"]);

@@ -1,6 +1,6 @@
 import type { Server } from "node:http";
 import { promisify } from "node:util";
-import { collectDefaultMetrics, Counter, Gauge, Registry } from "prom-client";
+import { collectDefaultMetrics, Counter, Gauge, Registry } from "@prometheus-io/client";
 import { SECOND } from "../core/clock.ts";
 import type { Admission } from "./admission.ts";
 import type { Readiness } from "./readiness.ts";

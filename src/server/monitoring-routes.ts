@@ -1,5 +1,5 @@
 import type { FastifyInstance } from "fastify";
-import type { Registry } from "prom-client";
+import type { Registry } from "@prometheus-io/client";
 import { Refusal } from "../core/errors.ts";
 import { sha256 } from "../core/ids.ts";
 import { VERSION } from "../core/version.ts";

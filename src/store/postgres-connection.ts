@@ -5,9 +5,7 @@ import type { Connection } from "./db.ts";
 const statementNames = new Map<string, string>();
 
 function nameOf(text: string): string {
-  let name = statementNames.get(text);
-  if (!name) statementNames.set(text, (name = `pmq${statementNames.size}`));
-  return name;
+  return statementNames.getOrInsertComputed(text, () => `pmq${statementNames.size}`);
 }
 
 /** Rows travel as one JSON parameter, which the table's own row type turns back into columns. */

@@ -93,7 +93,7 @@ export class SqliteThread implements Connection {
     };
     return new Worker(PROGRAM, { eval: true, workerData, execArgv: [] })
       .on("message", (reply: Reply) => this.#waiting.shift()?.(reply))
-      .on("error", (error) => (message = error.message))
+      .on("error", (error: Error) => (message = error.message))
       .on("exit", () => {
         this.#worker = undefined;
         for (const answer of this.#waiting.splice(0)) answer({ message, code: "SQLITE_ABORT" });

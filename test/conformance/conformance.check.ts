@@ -1,15 +1,12 @@
 import { execFile } from "node:child_process";
 import { once } from "node:events";
 import { createServer, request } from "node:http";
-import { delimiter } from "node:path";
 import { fileURLToPath } from "node:url";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { BuiltPmq } from "../support/built.ts";
 import { scratchFolder } from "../support/system.ts";
 
 const SUITE = "@modelcontextprotocol/conformance@0.2.0-alpha.12";
-/** The suite needs Node 22 or later. PMQ_TEST_NODE_BIN names the folder of one, if this Node is older. */
-const SUITE_PATH = [process.env.PMQ_TEST_NODE_BIN, process.env.PATH].filter(Boolean).join(delimiter);
 const BOTH_ERAS = ["tools-list", "resources-list", "prompts-list", "dns-rebinding-protection"];
 const SCENARIOS = {
   "2025-11-25": [...BOTH_ERAS, "server-initialize", "ping"],
@@ -72,7 +69,7 @@ test.for(Object.entries(SCENARIOS).flatMap(([revision, names]) => names.map((nam
       "--expected-failures",
       beside("expected-failures.yml"),
     ];
-    const options = { cwd: scratchFolder(), env: { ...process.env, PATH: SUITE_PATH } };
+    const options = { cwd: scratchFolder() };
     const [error, output]: any = await new Promise((resolve) =>
       execFile("npx", args, options, (...ended) => resolve(ended)),
     );

@@ -15,7 +15,7 @@ export async function startReceiver(answer: any = () => 204) {
   await once(server, "listening");
   const receiver = {
     url: `http://127.0.0.1:${(server.address() as any).port}/hook`,
-    requests: [],
+    requests: [] as any[],
     answer,
     close: () => (server.closeAllConnections(), void server.close()),
   };

@@ -13,7 +13,7 @@ export type Account = Output<"get_tenant">["account"];
 
 export function callerAt(url: string, credential: string): OperatorCall {
   const client = new Client({ url, credential, transport: nodeTransport });
-  return ((name: "get_tenant", input: never) =>
+  return ((name: "get_tenant", input: Record<string, never>) =>
     client.call(name, input, { signal: AbortSignal.timeout(PATIENCE_MS) })) as OperatorCall;
 }
 

@@ -1,4 +1,3 @@
-import { once } from "node:events";
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
@@ -14,7 +13,9 @@ import { startScriptedModel } from "./scripted-model.ts";
 import { fillWeek, WEEK_MS } from "./week.ts";
 
 async function showWeek(stage: Stage, inBrowser: boolean): Promise<void> {
-  const stopped = Promise.race(["SIGINT", "SIGTERM", "SIGHUP"].map((signal) => once(process, signal)));
+  const stopped = new Promise((resolve) => {
+    for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.once(signal, resolve);
+  });
   say("Filling the workspace with a week of a small fleet's work…");
   const { maya } = await fillWeek(stage);
   const { link } = await maya.call("create_sign_in_link");

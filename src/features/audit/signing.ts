@@ -34,7 +34,7 @@ function signingKey(
   const purpose = `audit key ${caller.workspaceId}`;
   if (last) return { key: createPrivateKey(vault.open(last.sealed_key, purpose)), sealed: last.sealed_key };
   const key = generateKeyPairSync("ed25519").privateKey;
-  return { key, sealed: vault.seal(String(key.export({ format: "pem", type: "pkcs8" })), purpose) };
+  return { key, sealed: vault.seal(key.export({ format: "pem", type: "pkcs8" }), purpose) };
 }
 
 /** Under the workspace's lock, so that two nodes can never sign heads that disagree. */

@@ -1,7 +1,7 @@
 import { createHash, createPublicKey, verify } from "node:crypto";
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { expect, onTestFinished, test } from "vitest";
 import { BuiltPmq } from "../../../test/support/built.ts";
 import { note, post } from "../../../test/support/mail.ts";
@@ -100,7 +100,7 @@ onBothEngines("signed tree heads", (world) => {
       ).toBe(false);
       for (const index of proof.keys()) expect(provesConsistency(old, next, proof.with(index, wrong))).toBe(false);
     };
-    await fc.assert(fc.asyncProperty(size, size, agree), { seed: 7467, numRuns: 40 });
+    await fc.assert(fc.property(size, size, agree), { seed: 7467, numRuns: 40 });
     expect((await anyone.refusal("get_inclusion_proof", { tenant_id, position: 999 })).details.field).toBe("position");
   });
 

@@ -6,7 +6,7 @@ const inMain =
   ({ project }) => ({ project_id: project, ...args });
 
 /** Makes one call first, and passes on only the named arguments. */
-function after(tool, args, kept = []) {
+function after(tool, args, kept: string[] = []) {
   return async (scene) => {
     await scene.me.call(tool, inMain(args)(scene));
     return inMain(Object.fromEntries(kept.map((name) => [name, args[name]])))(scene);

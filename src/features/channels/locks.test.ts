@@ -1,4 +1,4 @@
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import { fleet, racers } from "../../../test/support/fleet.ts";
 import { onBothEngines } from "../../../test/support/world.ts";
@@ -76,7 +76,7 @@ onBothEngines("file locks", (world) => {
     const { ann, bob } = await fleet(world);
     const name = fc.constantFrom("a", "a", "b", "ab", "x.ts", "*", "**", "*.ts", "{a,b}", "[id]", "語");
     const glob = fc.array(name, { minLength: 1, maxLength: 3 }).map((names) => names.join("/"));
-    const targets = [...new Set(fc.sample(glob, { seed: 7467, numRuns: 60 }))];
+    const targets = [...new Set(await fc.sample(glob, { seed: 7467, numRuns: 60 }))];
     await Promise.all(targets.map((target) => lock(ann, target)));
     const found = await Promise.all(targets.map(async (target) => (await lock(bob, target)).overlap_count));
     expect(found).toEqual(

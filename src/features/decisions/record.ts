@@ -1,4 +1,3 @@
-import { Temporal } from "temporal-polyfill";
 import { z } from "zod";
 import { id, iso, notFound, readAs, time, type Caller, type Reading } from "../../core/index.ts";
 import { anyOf, precompile } from "../../store/index.ts";

@@ -1,4 +1,4 @@
-import { groupBy, newId, type Batch, type Tx } from "../../core/index.ts";
+import { newId, type Batch, type Tx } from "../../core/index.ts";
 import { lease, stateOf, unlease } from "./lease.ts";
 import { claimable, deliveriesById, inboxTopic, saveDeliveries, type Inbox } from "./queue.ts";
 import { messagesById } from "./stored.ts";
@@ -45,7 +45,7 @@ function shareOf(waiting: readonly DeliveryRow[], { max, budget, signal }: Poll,
 export const claimAll: Batch<Poll, Haul> = async (calls, { db, now }) => {
   const shares = new Map<Tx, { leases: Omit<Claimed, "message">[]; more: boolean }>();
   let room = LARGEST_ROUND;
-  for (const polls of groupBy(calls, (call) => call.input.inboxKey).values()) {
+  for (const polls of Map.groupBy(calls, (call) => call.input.inboxKey).values()) {
     const wanted = polls.reduce((sum, poll) => sum + poll.input.max, 0);
     const waiting = polls[0] ? await claimable(db, polls[0].input.inbox, now, wanted + 1) : [];
     const leased: DeliveryRow[] = [];

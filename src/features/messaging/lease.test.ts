@@ -1,4 +1,4 @@
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import { bodies, held, post, progress, take } from "../../../test/support/mail.ts";
 import { onBothEngines } from "../../../test/support/world.ts";
@@ -135,7 +135,7 @@ onBothEngines("leases", (world) => {
         for (const row of stored) reached.add(row.dead_letter_cause ?? row.state);
       }
     };
-    await fc.assert(fc.asyncProperty(fc.array(step, { minLength: 40, maxLength: 40 }), play), {
+    await fc.assert(fc.property(fc.array(step, { minLength: 40, maxLength: 40 }), play), {
       seed: 7467,
       numRuns: 8,
     });

@@ -43,8 +43,7 @@ function perPriority<Row>(
     });
   return (db, inbox, values) => {
     const key = `${inbox.ranks.join("")} ${inbox.templates !== undefined} ${inbox.correlationId !== undefined}`;
-    let statement = statements.get(key);
-    if (!statement) statements.set(key, (statement = build(inbox)));
+    const statement = statements.getOrInsertComputed(key, () => build(inbox));
     return statement(db, { ...inbox, ...values } as Values);
   };
 }

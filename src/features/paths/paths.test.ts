@@ -1,4 +1,4 @@
-import fc from "fast-check";
+import * as fc from "fast-check";
 import picomatch from "picomatch";
 import { expect, test } from "vitest";
 import { globField, normalisePath, overlaps, overlapTest, parseGlob, parsePath } from "./index.ts";
@@ -81,7 +81,7 @@ const names = ["1", "2", "11", "12", "21", "22"].map((name) => `${name}.x`);
 const deeper = (paths) => paths.flatMap((path) => names.map((name) => `${path}/${name}`));
 const everyPath = [...names, ...deeper(names), ...deeper(deeper(names))];
 
-test("matching agrees with picomatch, and two globs overlap exactly when some path matches both", () => {
+test("matching agrees with picomatch, and two globs overlap exactly when some path matches both", async () => {
   const parsed = everyPath.map((path) => overlapTest(parsePath(path)));
   const matched = (glob) => {
     const set = parseGlob(`./${glob}`);
@@ -95,7 +95,7 @@ test("matching agrees with picomatch, and two globs overlap exactly when some pa
     const shared = matched(one).some((path) => theirs.has(path));
     expect(overlaps(parseGlob(`./${one}`), parseGlob(`./${other}`))).toBe(shared);
   });
-  fc.assert(property, { seed: 7, numRuns: 400 });
+  await fc.assert(property, { seed: 7, numRuns: 400 });
 });
 
 test.for<[string, string, boolean]>([

@@ -21,7 +21,7 @@ export class Languages {
       for (const alias of [name, ...aliases]) this.#byAlias.set(foldLabel(alias), key);
       if (group) this.#groups.set(key, foldLabel(group));
       for (const file of [...extensions, ...filenames].map((text) => text.toLowerCase())) {
-        this.#byFile.set(file, [...(this.#byFile.get(file) ?? []), key]);
+        this.#byFile.getOrInsert(file, []).push(key);
       }
     }
   }

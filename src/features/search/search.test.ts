@@ -1,4 +1,4 @@
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { sql } from "kysely";
 import { expect, test } from "vitest";
 import { onBothEngines } from "../../../test/support/world.ts";
@@ -64,7 +64,7 @@ onBothEngines("ranked search", (world) => {
     for (const query of ["", " "]) expect((await ann.call("search", { query })).meta.outcome).toBe("empty");
     const syntax = fc.constantFrom(...`" ' \\ * : & | ! ( ) NEAR AND ^ - _ % § ¶ \t \u0301 ゙ ﷺ`.split(" "));
     const strings = fc.string({ unit: fc.oneof(syntax, fc.string({ unit: "grapheme", maxLength: 2 })), maxLength: 12 });
-    const texts = fc.sample(strings, { seed: 1, numRuns: 40 }).map((text, index) => `${text} k${index}k`);
+    const texts = (await fc.sample(strings, { seed: 1, numRuns: 40 })).map((text, index) => `${text} k${index}k`);
     const ids = await put(...texts);
     for (const [index, text] of texts.entries()) expect(await find(text, { limit: 50 })).toContain(ids[index]);
   });
@@ -264,7 +264,7 @@ onBothEngines("substring search", (world) => {
     const web = await project("Web");
     const unit = fc.constantFrom(...Array.from("abAB %_'\"\\*:\n数😀é"));
     const bodies = [
-      ...fc.sample(fc.string({ unit, maxLength: 12 }), { seed: 2, numRuns: 80 }),
+      ...(await fc.sample(fc.string({ unit, maxLength: 12 }), { seed: 2, numRuns: 80 })),
       `${"x".repeat(61_000)}ab%`,
     ];
     const records = bodies.map((body, index) => ({
@@ -277,7 +277,7 @@ onBothEngines("substring search", (world) => {
     }));
     await put(...records, { kind: "decision", body: "ab" }, { kind: "backlog", body: "ab", ownerId: bob.id });
     const texts = [
-      ...fc.sample(fc.string({ unit, minLength: 1, maxLength: 3 }), { seed: 3, numRuns: 30 }),
+      ...(await fc.sample(fc.string({ unit, minLength: 1, maxLength: 3 }), { seed: 3, numRuns: 30 })),
       ...bodies.slice(0, 10).filter(Boolean),
       "ab",
       "xab",

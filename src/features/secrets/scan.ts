@@ -7,8 +7,8 @@ export interface Finding {
 }
 
 const RULE_PREFIX = "@secretlint/secretlint-rule-";
-/** It would let a text switch the other rules off with a comment. */
-const OPT_OUT_RULE = `${RULE_PREFIX}filter-comments`;
+/** The first would let a text switch the other rules off with a comment. The second refuses placeholders too. */
+const UNUSED_RULES = new Set([`${RULE_PREFIX}filter-comments`, `${RULE_PREFIX}stripe`]);
 
 /** What secretlint's rules pass. Mixed case tells a token from a long name or a placeholder. */
 const FORMATS = {
@@ -39,7 +39,7 @@ function firstMatch(rule: Rule, content: string): number {
 /** The first credential in a text. */
 export function findCredential(text: string): Finding | undefined {
   const findings = rules
-    .filter((rule) => rule.meta.id !== OPT_OUT_RULE)
+    .filter((rule) => !UNUSED_RULES.has(rule.meta.id))
     .map((rule) => ({ kind: rule.meta.id.slice(RULE_PREFIX.length), at: firstMatch(rule, text) }));
   return [...findings, ...Object.entries(FORMATS).map(([kind, format]) => ({ kind, at: text.search(format) }))]
     .filter(({ at }) => at >= 0)

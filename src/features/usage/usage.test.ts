@@ -1,5 +1,5 @@
 import { calcPrice } from "@pydantic/genai-prices";
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import { onBothEngines } from "../../../test/support/world.ts";
 import { DAY, HOUR, iso } from "../../core/index.ts";
@@ -170,13 +170,13 @@ onBothEngines("usage", (world) => {
       .tuple(fc.integer({ min: 0, max: 3 }), fc.constantFrom(-1, 0, 1, 15), fc.constantFrom(-1, 0, HOUR))
       .map(([month, days, more]) => Date.UTC(2028, month) + days * DAY + more);
     const stored = new Map();
-    for (const [index, at] of fc.sample(moment, { seed: 1, numRuns: 30 }).entries()) {
+    for (const [index, at] of (await fc.sample(moment, { seed: 1, numRuns: 30 })).entries()) {
       stored.set(index % 24, { at, tokens: 2 ** index });
       await record({ client_session_id: `t${index % 24}`, created_at: iso(at), input_tokens: 2 ** index });
     }
     const grouping = fc.constantFrom("total", "project", "day", "week", "month", "agent", "account", "model");
     await fc.assert(
-      fc.asyncProperty(moment, moment, grouping, async (one, other, by) => {
+      fc.property(moment, moment, grouping, async (one, other, by) => {
         const [from, to] = [Math.min(one, other), Math.max(one, other)];
         const inside = [...stored.values()].filter(({ at }) => at >= from && at < to);
         const groups = await roll(by, { from: iso(from), to: iso(to) });

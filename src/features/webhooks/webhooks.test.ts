@@ -1,4 +1,4 @@
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { Webhook } from "standardwebhooks";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { BuiltPmq } from "../../../test/support/built.ts";
@@ -170,7 +170,7 @@ onBothEngines("webhooks", (world) => {
 
 forEachEngine("webhooks through a crash", (engine) => {
   test("each message arrives at least once, under an unchanged id", async () => {
-    const luck = fc.sample(fc.constantFrom(200, 200, 500), { seed: 7467, numRuns: 40 });
+    const luck = await fc.sample(fc.constantFrom(200, 200, 500), { seed: 7467, numRuns: 40 });
     // Leaves the first round hanging for the crash to cut off, then fails at random, then recovers.
     const receiver = await startReceiver(() => new Promise(() => {}));
     const store = await emptyStore(engine);

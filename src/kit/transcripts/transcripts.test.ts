@@ -1,7 +1,7 @@
 import { appendFileSync, readdirSync, readFileSync, utimesSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import Database from "better-sqlite3";
-import fc from "fast-check";
+import * as fc from "fast-check";
 import protobuf from "protobufjs/minimal.js";
 import { afterEach, beforeEach, describe, expect, it, vi } from "vitest";
 import { scratchFolder } from "../../../test/support/system.ts";
@@ -57,7 +57,7 @@ describe("Claude Code's transcripts", () => {
       .tuple(fc.nat(5), fc.nat(99))
       .map(([id, output_tokens]) => claudeTurn(`m${id}`, { output_tokens }, { text: "é" }));
     await fc.assert(
-      fc.asyncProperty(fc.array(turn), fc.array(fc.nat(900), { maxLength: 6 }), async (turns, cuts) => {
+      fc.property(fc.array(turn), fc.array(fc.nat(900), { maxLength: 6 }), async (turns, cuts) => {
         const stateFolder = scratchFolder();
         const path = writeFiles(stateFolder, { "s.jsonl": "" });
         let rest = Buffer.from(jsonLines(turns));

@@ -1,9 +1,7 @@
 import { createHash } from "node:crypto";
-import { createReadStream, createWriteStream, existsSync } from "node:fs";
+import { createReadStream, existsSync } from "node:fs";
 import { chmod, copyFile, mkdir, readdir, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import { pipeline } from "node:stream/promises";
-import { createGzip } from "node:zlib";
 import { create } from "tar";
 import { z } from "zod";
 import type { Settings } from "../../core/settings.ts";
@@ -87,8 +85,10 @@ export function writeBackup(store: Store, settings: Settings, file: string, prog
       manifest.sha256[name] = await checksumOf(join(folder, name));
     }
     await writeFile(join(folder, MANIFEST), `${JSON.stringify(manifest, null, 2)}\n`);
-    const archive = create({ cwd: folder, portable: true, strict: true }, [MANIFEST, ...names]);
-    await pipeline(archive, createGzip({ level: 1 }), createWriteStream(draft, { mode: 0o600 }));
+    await create({ file: draft, mode: 0o600, gzip: { level: 1 }, cwd: folder, portable: true, strict: true }, [
+      MANIFEST,
+      ...names,
+    ]);
     return manifest;
   });
 }

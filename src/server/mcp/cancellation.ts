@@ -24,7 +24,7 @@ export class Cancellations {
   #register(visit: Visit, requestId: unknown): AbortController {
     const controller = new AbortController();
     const key = keyOf(visit, requestId);
-    this.#open.set(key, (this.#open.get(key) ?? new Set<AbortController>()).add(controller));
+    this.#open.getOrInsertComputed(key, () => new Set()).add(controller);
     const gone = visit.signal();
     if (gone.aborted) controller.abort();
     else gone.addEventListener("abort", () => controller.abort());

@@ -1,13 +1,9 @@
-import { promisify } from "node:util";
-import { gzip } from "node:zlib";
+import { buffer } from "node:stream/consumers";
 import type { FastifyInstance } from "fastify";
 import type { z } from "zod";
 import type { Dispatcher } from "../../core/dispatcher.ts";
 import { ARCHIVE_PATH, knowledgeOkfExport } from "../../features/ingest/index.ts";
 import { answer, type Visits } from "../visits.ts";
-
-/** nanotar pads to a whole record, which may leave no room for the two empty blocks that end an archive. */
-const END_OF_ARCHIVE = Buffer.alloc(1_024);
 
 /** The route's entry in OpenAPI's paths. */
 export const DOWNLOAD_PATHS = {
@@ -27,14 +23,12 @@ export function addDownloadRoute(app: FastifyInstance, prefix: string, dispatche
     const outcome = await dispatcher.dispatch(request.visit, knowledgeOkfExport.name, { ...(request.query as object) });
     if (!outcome.ok) return answer(reply, outcome);
     const { files } = (outcome.body as z.output<typeof knowledgeOkfExport.output>).data;
-    const { createTar } = await import("nanotar");
-    const tar = createTar(
-      Object.entries(files).map(([name, data]) => ({ name, data })),
-      { attrs: { mode: "644" } },
-    );
+    const { create, WriteEntry } = await import("tar");
+    const mtime = new Date();
+    const entries = Object.entries(files).map(([path, text]) => new WriteEntry({ path, mode: 0o644, mtime }, text));
     return reply
       .type("application/gzip")
       .header("content-disposition", 'attachment; filename="knowledge.tar.gz"')
-      .send(await promisify(gzip)(Buffer.concat([tar, END_OF_ARCHIVE])));
+      .send(await buffer(create({ gzip: true }, entries)));
   });
 }

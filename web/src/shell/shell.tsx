@@ -22,6 +22,8 @@ async function signOut(): Promise<void> {
   queryClient.clear();
 }
 
+const SEARCH_KEYS = navigator.userAgent.includes("Mac") ? "⌘ K" : "Ctrl K";
+
 function Sidebar({ onSearch }: { onSearch(): void }): ReactNode {
   const projects = (useProjects() ?? []).map(({ slug, name }) => ({ value: slug, label: name }));
   const current = useLocation({ select: ({ pathname }) => `/${pathname.split("/")[1]}` });
@@ -31,10 +33,9 @@ function Sidebar({ onSearch }: { onSearch(): void }): ReactNode {
         <img src={logo} alt="pmq" width={22} height={22} />
         <Filter name="project" label="Project" any="All projects" options={projects} />
       </div>
-      <button type="button" className="search-button" aria-label="Search" onClick={onSearch}>
+      <button type="button" className="search-button" aria-label={`Search ${SEARCH_KEYS}`} onClick={onSearch}>
         <Search />
-        <span className="grow">Search</span>
-        <kbd>{navigator.userAgent.includes("Mac") ? "⌘" : "Ctrl"} K</kbd>
+        <span className="grow">Search</span> <kbd>{SEARCH_KEYS}</kbd>
       </button>
       <nav aria-label="Sections">
         {SECTIONS.map(({ path, label, icon: Icon }) => (

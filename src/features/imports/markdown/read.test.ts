@@ -1,4 +1,4 @@
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { describe, expect, it } from "vitest";
 import { KINDS } from "../entry.ts";
 import { readLedger } from "./read.ts";
@@ -278,10 +278,10 @@ describe("any file", () => {
     }
   });
 
-  it("has each line in an entry or reported as left out", () => {
+  it("has each line in an entry or reported as left out", async () => {
     const shapes = samples.flatMap((text) => text.split("\n"));
     const file = fc.array(fc.tuple(fc.constantFrom(...shapes), fc.boolean()), { maxLength: 25 });
-    fc.assert(
+    await fc.assert(
       fc.property(fc.constantFrom(...KINDS), file, (kind, picks) => {
         const lines = picks.map(([line, tagged], index) =>
           tagged && /[a-z]$/.test(line) ? `${line} w${index}w` : line,

@@ -1,11 +1,11 @@
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import * as yaml from "yaml";
 import { pair, read, wiki, write } from "../../../../test/support/wiki.ts";
 import { onBothEngines } from "../../../../test/support/world.ts";
 import { readConcept, writeConcept } from "./format.ts";
 
-test("any concept reads back as it was written", () => {
+test("any concept reads back as it was written", async () => {
   const pieces = ["a", " ", "\n", "\r\n", "---", "]", "\\", ": ", "# Related\n<!-- okf:related -->", "- [a](/b.md)"];
   const text = fc.array(fc.constantFrom(...pieces)).map((some) => some.join(""));
   const link = fc.record({
@@ -19,7 +19,7 @@ test("any concept reads back as it was written", () => {
     links: fc.array(link, { maxLength: 2 }),
   });
   const survives = (given) => void expect(readConcept(yaml, "a.md", writeConcept(yaml, given))).toEqual(given);
-  fc.assert(fc.property(concept, survives), { seed: 1, numRuns: 500 });
+  await fc.assert(fc.property(concept, survives), { seed: 1, numRuns: 500 });
 });
 
 onBothEngines("OKF", (world) => {
