@@ -93,23 +93,6 @@ it("scans without a server, and refuses another client's file", async () => {
   });
 });
 
-it("keeps its bytecode, and replaces what is damaged or from other code", async () => {
-  const HOME = scratchFolder();
-  const file = writeFiles(HOME, { "s.jsonl": [claudeTurn("a")] });
-  const cache = join(HOME, ".local/state/pmq/compiled", `usage-${process.version}`);
-  const scan = async () => {
-    const { output_tokens } = await pmq.json(["usage", "scan", file, "--client", "claude-code"], { env: { HOME } });
-    expect(output_tokens).toBe(90);
-    return statSync(cache).ino;
-  };
-  expect(await scan()).toBe(await scan());
-  const { size } = statSync(join(BIN, "../frequent.js"));
-  for (const damaged of [0, size, size + 1_000]) {
-    writeFileSync(cache, readFileSync(cache).fill(0, damaged, damaged + 4_096));
-    expect(statSync(cache).ino).not.toBe(await scan());
-  }
-});
-
 it("answers the exchange of PostMQ's reporter, over MCP and REST", async () => {
   const rpc = (method, params, id?) => post("/mcp", { jsonrpc: "2.0", id, method, params });
   const hello = { protocolVersion: "2025-06-18", capabilities: {}, clientInfo: { name: "reporter", version: "1" } };

@@ -1,7 +1,7 @@
 import { setTimeout as pause } from "node:timers/promises";
 import { BuiltPmq } from "../../test/support/built.ts";
 import { held } from "../../test/support/mail.ts";
-import { bothInterfaces } from "../support/callers.ts";
+import { bothInterfaces, mcpCaller } from "../support/callers.ts";
 import { MESSAGE, REVISIONS, sendRate } from "../support/mcp-load.ts";
 import { median, percentile, residentMegabytes, timed } from "../support/measure.ts";
 
@@ -56,7 +56,7 @@ async function measureWake(bench, engine) {
 }
 
 async function measureStart(bench) {
-  const [times, sizes] = [[], []];
+  const [times, sizes, used] = [[], [], []];
   for (let start = 0; start < 3; start++) {
     const pmq = await BuiltPmq.create();
     bench.defer(() => pmq.stop());
@@ -64,10 +64,14 @@ async function measureStart(bench) {
     await fetch(`${pmq.url}/healthz`);
     await pause(1_000);
     sizes.push(residentMegabytes(pmq.process.pid));
+    await mcpCaller(pmq.url, await pmq.credential("alice")).call("get_pending");
+    await pause(1_000);
+    used.push(residentMegabytes(pmq.process.pid));
     await pmq.stop();
   }
   bench.report({ name: "ready on a new SQLite store", unit: "ms", ours: median(times), under: 1_000 });
   bench.report({ name: "resident memory when idle", unit: "MB", ours: median(sizes), under: 120 });
+  bench.report({ name: "the same after a first MCP call", unit: "MB", ours: median(used) });
 }
 
 export default async function run(bench) {

@@ -1,21 +1,27 @@
 #!/usr/bin/env node
-import { loadScript } from "./code-cache.ts";
+import { stateFolder } from "../kit/stored.ts";
 
 // Hooks and these commands run all day, so they load nothing of the others. See scripts/build.js.
 const FREQUENT = new Set(["status", "search", "send", "inbox", "call", "usage"]);
+
+/** Compiling is the largest part of a short command. Where pmq keeps no state, this leaves none. */
+function loadScript(name: string): unknown {
+  const { createRequire, enableCompileCache } = process.getBuiltinModule("module");
+  if (process.getBuiltinModule("fs").existsSync(stateFolder())) enableCompileCache(`${stateFolder()}/compiled`);
+  return createRequire(__filename)(`./${name}.js`);
+}
 
 async function main([command = "", ...rest]: readonly string[]): Promise<void> {
   if (typeof Temporal === "undefined") {
     console.error(`pmq needs Node 26 or later, with Temporal. This is Node ${process.versions.node}.`);
     process.exit(1);
   }
-  const [event = ""] = rest;
-  if (command === "hook" && /^[a-z-]+$/.test(event)) {
-    const { runHook } = loadScript("hooks", `hook-${event}`) as typeof import("../kit/hooks/run.ts");
+  if (command === "hook") {
+    const { runHook } = loadScript("hooks") as typeof import("../kit/hooks/run.ts");
     if (await runHook(rest)) return;
   }
   const { runProgram } = FREQUENT.has(command)
-    ? (loadScript("frequent", command) as typeof import("./frequent.ts"))
+    ? (loadScript("frequent") as typeof import("./frequent.ts"))
     : await import("./program.ts");
   await runProgram();
 }

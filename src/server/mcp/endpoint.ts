@@ -1,4 +1,3 @@
-import { toNodeHandler } from "@modelcontextprotocol/node";
 import {
   classifyInboundRequest,
   createMcpHandler,
@@ -65,6 +64,7 @@ export class McpEndpoint {
     }
     // Everything else has an HTTP status or a stream of its own, which the SDK's handler knows best.
     const raw = Object.assign(request.raw, { auth: { token: "", clientId: "", scopes: [], extra: { sender } } });
+    const { toNodeHandler } = await import("@modelcontextprotocol/node");
     await toNodeHandler(this.#general)(raw, reply.hijack().raw, request.body ?? null);
     return reply;
   }
