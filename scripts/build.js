@@ -5,7 +5,7 @@ import { declareClient } from "./declare.js";
 import { BUILD_STAMP, sourceFingerprint } from "./fingerprint.js";
 
 // What every start loads. Bundled, it loads in half the time and a quarter less memory. The rest stays in node_modules.
-const BUNDLED = /^(@modelcontextprotocol\/.*|commander|fastify|kysely|pino|ulid|zod)$/;
+const BUNDLED = /^(@modelcontextprotocol\/.*|@fastify\/multipart|commander|fastify|kysely|pino|stopword|ulid|zod)$/;
 const { dependencies } = JSON.parse(readFileSync("package.json", "utf8"));
 
 const common = { outdir: "dist", bundle: true, target: "node26", logLevel: "warning" };
@@ -15,6 +15,8 @@ const forNode = {
   external: Object.keys(dependencies).filter((name) => !BUNDLED.test(name)),
   // Names are kept, for stack traces.
   minifyWhitespace: true,
+  minifySyntax: true,
+  mainFields: ["module", "main"],
   lineLimit: 160,
 };
 

@@ -4,7 +4,7 @@ import { Worker } from "node:worker_threads";
 import Database from "better-sqlite3";
 import type { QueryResult } from "kysely";
 import type { Connection } from "./db.ts";
-import { CACHED_STATEMENTS, compiledOnce, namedRows, sqliteValues } from "./sqlite-connection.ts";
+import { CACHED_STATEMENTS, compiledOnce, sqliteValues } from "./sqlite-connection.ts";
 
 interface ThreadSettings {
   readonly file: string;
@@ -12,7 +12,7 @@ interface ThreadSettings {
   readonly readonly: boolean;
 }
 
-type Reply = { columns: string[]; rows: unknown[][] } | { message: string; code: string };
+type Reply = { rows: unknown[] } | { message: string; code: string };
 
 /** All that the thread runs. As text, it starts the same way from the sources and from the bundle. */
 const PROGRAM = `
@@ -38,12 +38,8 @@ const PROGRAM = `
     try {
       database ??= open();
       if (statements.size >= cachedStatements) statements.clear();
-      if (!statements.has(request.text)) {
-        const statement = database.prepare(request.text).raw();
-        statements.set(request.text, { statement, columns: statement.columns().map((column) => column.name) });
-      }
-      const { statement, columns } = statements.get(request.text);
-      port.postMessage({ columns, rows: statement.all(request.values) });
+      const statement = statements.getOrInsertComputed(request.text, (text) => database.prepare(text));
+      port.postMessage({ rows: statement.all(request.values) });
     } catch ({ message, code = "SQLITE_ERROR" }) {
       port.postMessage({ message, code });
     }
@@ -72,7 +68,7 @@ export class SqliteThread implements Connection {
     (this.#worker ??= this.#start()).postMessage({ text: compiledOnce(text), values: sqliteValues(parameters) }, []);
     const reply = await new Promise<Reply>((resolve) => this.#waiting.push(resolve));
     if ("code" in reply) throw new Database.SqliteError(reply.message, reply.code);
-    return { rows: namedRows(reply.columns, reply.rows) };
+    return { rows: reply.rows as Row[] };
   }
 
   async close(): Promise<void> {
