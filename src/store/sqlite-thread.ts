@@ -45,14 +45,8 @@ const PROGRAM = `
     }
   })`;
 
-const onlyQueries = (): Promise<never> => Promise.reject(new Error("This connection only runs queries"));
-
 /** A connection on a thread of its own, which starts with the first query and again if it dies. */
-export class SqliteThread implements Connection {
-  readonly engine = "sqlite";
-  readonly script = onlyQueries;
-  readonly insertRows = onlyQueries;
-  readonly updateRows = onlyQueries;
+export class SqliteThread {
   readonly #settings: ThreadSettings;
   /** The thread answers in the order that it was asked. */
   readonly #waiting: ((reply: Reply) => void)[] = [];
@@ -61,6 +55,10 @@ export class SqliteThread implements Connection {
 
   constructor(settings: ThreadSettings) {
     this.#settings = settings;
+  }
+
+  get backlog(): number {
+    return this.#waiting.length;
   }
 
   async query<Row>(text: string, parameters: readonly unknown[]): Promise<QueryResult<Row>> {
@@ -94,5 +92,30 @@ export class SqliteThread implements Connection {
         this.#worker = undefined;
         for (const answer of this.#waiting.splice(0)) answer({ message, code: "SQLITE_ABORT" });
       });
+  }
+}
+
+const readOnly = (): Promise<never> => Promise.reject(new Error("This connection only reads"));
+
+/** Two, so that one slow read holds up no other. The second starts only when it is needed. */
+export class ReadingThreads implements Connection {
+  readonly engine = "sqlite";
+  readonly script = readOnly;
+  readonly insertRows = readOnly;
+  readonly updateRows = readOnly;
+  readonly #first: SqliteThread;
+  readonly #second: SqliteThread;
+
+  constructor(file: string, timeout: number) {
+    this.#first = new SqliteThread({ file, timeout, readonly: true });
+    this.#second = new SqliteThread({ file, timeout, readonly: true });
+  }
+
+  query<Row>(text: string, parameters: readonly unknown[]): Promise<QueryResult<Row>> {
+    return (this.#second.backlog < this.#first.backlog ? this.#second : this.#first).query(text, parameters);
+  }
+
+  async close(): Promise<void> {
+    await Promise.all([this.#first.close(), this.#second.close()]);
   }
 }
