@@ -45,8 +45,14 @@ const PROGRAM = `
     }
   })`;
 
+const onlyQueries = (): Promise<never> => Promise.reject(new Error("This connection only runs queries"));
+
 /** A connection on a thread of its own, which starts with the first query and again if it dies. */
-export class SqliteThread {
+export class SqliteThread implements Connection {
+  readonly engine = "sqlite";
+  readonly script = onlyQueries;
+  readonly insertRows = onlyQueries;
+  readonly updateRows = onlyQueries;
   readonly #settings: ThreadSettings;
   /** The thread answers in the order that it was asked. */
   readonly #waiting: ((reply: Reply) => void)[] = [];
@@ -55,10 +61,6 @@ export class SqliteThread {
 
   constructor(settings: ThreadSettings) {
     this.#settings = settings;
-  }
-
-  get backlog(): number {
-    return this.#waiting.length;
   }
 
   async query<Row>(text: string, parameters: readonly unknown[]): Promise<QueryResult<Row>> {
@@ -92,30 +94,5 @@ export class SqliteThread {
         this.#worker = undefined;
         for (const answer of this.#waiting.splice(0)) answer({ message, code: "SQLITE_ABORT" });
       });
-  }
-}
-
-const readOnly = (): Promise<never> => Promise.reject(new Error("This connection only reads"));
-
-/** Two, so that one slow read holds up no other. The second starts only when it is needed. */
-export class ReadingThreads implements Connection {
-  readonly engine = "sqlite";
-  readonly script = readOnly;
-  readonly insertRows = readOnly;
-  readonly updateRows = readOnly;
-  readonly #first: SqliteThread;
-  readonly #second: SqliteThread;
-
-  constructor(file: string, timeout: number) {
-    this.#first = new SqliteThread({ file, timeout, readonly: true });
-    this.#second = new SqliteThread({ file, timeout, readonly: true });
-  }
-
-  query<Row>(text: string, parameters: readonly unknown[]): Promise<QueryResult<Row>> {
-    return (this.#second.backlog < this.#first.backlog ? this.#second : this.#first).query(text, parameters);
-  }
-
-  async close(): Promise<void> {
-    await Promise.all([this.#first.close(), this.#second.close()]);
   }
 }

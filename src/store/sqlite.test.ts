@@ -46,15 +46,3 @@ test("a long log is copied into the database before the writer would do it", asy
     await store.transaction((db) => sql`insert into notes values (zeroblob(500000))`.execute(db));
   expect(await until(() => statSync(join(folder, "pmq.db")).size > 4_000_000)).toBe(true);
 });
-
-test("a quick read does not wait behind a long one", async () => {
-  const { slow } = (await open()).reader;
-  const upTo = async (last) => {
-    await sql`with recursive n(i) as (select 1 union all select i + 1 from n where i < ${last}) select max(i) from n`.execute(
-      slow,
-    );
-    return last;
-  };
-  await Promise.all([upTo(1), upTo(1)]);
-  expect(await Promise.race([upTo(2_000_000), upTo(1)])).toBe(1);
-});

@@ -5,7 +5,7 @@ import Database from "better-sqlite3";
 import { Db } from "./db.ts";
 import { Checkpoints, RESTART_AFTER } from "./sqlite-checkpoints.ts";
 import { SqliteConnection } from "./sqlite-connection.ts";
-import { ReadingThreads } from "./sqlite-thread.ts";
+import { SqliteThread } from "./sqlite-thread.ts";
 import { StartupError, type Store } from "./store.ts";
 
 const WRITE_LOCK_WAIT_MS = 5_000;
@@ -84,13 +84,13 @@ function openFiles(file: string): { writing: Database.Database; reading: Databas
 export function openSqlite(folder: string): Store {
   const file = join(folder, "pmq.db");
   const { writing, reading } = openFiles(file);
-  const threads = new ReadingThreads(file, WRITE_LOCK_WAIT_MS);
+  const thread = new SqliteThread({ file, timeout: WRITE_LOCK_WAIT_MS, readonly: true });
   const checkpoints = new Checkpoints(writing, WRITE_LOCK_WAIT_MS);
   const writer = new Db(new SqliteConnection(writing));
   let serverLock: Database.Database | undefined;
 
   return {
-    reader: new Db(new SqliteConnection(reading), new Db(threads)),
+    reader: new Db(new SqliteConnection(reading), new Db(thread)),
     parallelWriters: false,
     describeOutage,
 
@@ -124,7 +124,7 @@ export function openSqlite(folder: string): Store {
     },
 
     async close(): Promise<void> {
-      await Promise.all([threads.close(), checkpoints.close()]);
+      await Promise.all([thread.close(), checkpoints.close()]);
       reading.close();
       writing.close();
       serverLock?.close();
