@@ -1,10 +1,9 @@
 import { once } from "node:events";
 import { readFileSync, statSync, utimesSync, writeFileSync } from "node:fs";
 import { createServer, request } from "node:http";
-import { join } from "node:path";
 import { afterAll, beforeAll, expect, it, onTestFinished } from "vitest";
 import { rateLimited } from "../src/core/errors.ts";
-import { BIN, BuiltPmq } from "./support/built.ts";
+import { BuiltPmq } from "./support/built.ts";
 import { scratchFolder } from "./support/system.ts";
 import { at, claudeTurn, codexLines, writeFiles } from "./support/transcripts.ts";
 

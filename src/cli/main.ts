@@ -14,7 +14,8 @@ function loadScript(name: string): unknown {
 async function main([command = "", ...rest]: readonly string[]): Promise<void> {
   if (typeof Temporal === "undefined") {
     console.error(`pmq needs Node 26 or later, with Temporal. This is Node ${process.versions.node}.`);
-    process.exit(1);
+    // A hook that fails would get in the agent's way.
+    process.exit(command === "hook" ? 0 : 1);
   }
   if (command === "hook") {
     const { runHook } = loadScript("hooks") as typeof import("../kit/hooks/run.ts");

@@ -43,7 +43,7 @@ const [EARLIEST, LATEST] = [Date.parse("0000-01-01T00:00:00Z"), Date.parse("9999
 
 /** An ISO 8601 time or date, read as milliseconds. One without an offset is UTC. */
 export const instant = readAs("an ISO 8601 time such as 2026-01-31T09:00:00Z", (text) => {
-  const { epochMilliseconds } = /[T ].*(Z|[+-]\d\d(:?\d\d)?)$/i.test(text)
+  const { epochMilliseconds } = /[T ].*(Z|[+-]\d\d(:?\d\d)?)(\[.*\])?$/i.test(text)
     ? Temporal.Instant.from(text)
     : Temporal.PlainDateTime.from(text).toZonedDateTime("UTC");
   if (epochMilliseconds < EARLIEST || epochMilliseconds > LATEST) throw new RangeError("year out of range");

@@ -93,6 +93,11 @@ describe("a damaged input is read or refused", () => {
     expect(() => core.parseInput(core.instant, text)).toThrow("must be an ISO 8601 time"),
   );
 
+  test("a time keeps its offset beside a zone's name", () =>
+    expect(core.parseInput(core.instant, "2027-03-01T09:00+05:30[Asia/Kolkata]")).toBe(
+      Date.parse("2027-03-01T03:30Z"),
+    ));
+
   const paging = new core.CursorPaging("list");
   fuzzes("cursors", from(`list:${"0".repeat(26)}`), (text) =>
     paging.read({ cursor: Buffer.from(text).toString("base64url") }),

@@ -69,7 +69,7 @@ async function setUp(handle) {
       maxBytes: 100,
       ...changes,
     });
-  return { seen, port, send, clock: services.clock };
+  return { seen, port, server, send, clock: services.clock };
 }
 
 describe("requests", () => {
@@ -88,6 +88,16 @@ describe("requests", () => {
       fault: "blocked",
     });
     expect(seen).toEqual({ connections: 1, requests: 1 });
+  });
+
+  test("TLS is offered HTTP/1.1 alone", async () => {
+    const { send, port, server } = await setUp(() => {});
+    const failing = send({ url: new URL(`https://localhost:${port}`) }).catch(() => {});
+    const [{ rawPacket: hello }, socket] = await once(server, "clientError");
+    socket.destroy();
+    await failing;
+    // The list of protocols, after its length.
+    expect(hello.includes("\0\x09\x08http/1.1")).toBe(true);
   });
 
   test("a redirect is not followed", async () => {

@@ -48,7 +48,9 @@ const publicLookup: LookupFunction = (hostname, options, done) => {
 /** Two pools, so that a connection opened for a listed host is never reused for a purpose that does not list it. */
 async function openPools(): Promise<{ listed: Agent; open: Agent }> {
   const { Agent } = await import("undici");
-  return { listed: new Agent(), open: new Agent({ connect: { lookup: publicLookup } }) };
+  // Over HTTP/2 a time-out leaves the connection in the pool, where a dead one fails every call for minutes.
+  const allowH2 = false;
+  return { listed: new Agent({ allowH2 }), open: new Agent({ allowH2, connect: { lookup: publicLookup } }) };
 }
 
 const REDIRECTS = new Set([301, 302, 303, 307, 308]);
