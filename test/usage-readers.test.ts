@@ -1,5 +1,5 @@
 import { once } from "node:events";
-import { readFileSync, statSync, utimesSync, writeFileSync } from "node:fs";
+import { utimesSync } from "node:fs";
 import { createServer, request } from "node:http";
 import { afterAll, beforeAll, expect, it, onTestFinished } from "vitest";
 import { rateLimited } from "../src/core/errors.ts";
