@@ -7,7 +7,8 @@ import { StartupError, type Store } from "./store.ts";
 const POOL_SIZE = 10;
 
 // A kept plan that was made while a table was small would go on scanning it whole as it grows.
-const PLANNER = "-c jit=off -c enable_seqscan=off";
+// Starting parallel workers takes longer than almost any query here.
+const PLANNER = "-c jit=off -c enable_seqscan=off -c max_parallel_workers_per_gather=0";
 // The time-outs stop a frozen node from holding a workspace's lock.
 const WRITING = "-c synchronous_commit=on -c lock_timeout=15s -c idle_in_transaction_session_timeout=10s";
 // Every search reads GIN's list of recent rows in full, so that list is kept short.
