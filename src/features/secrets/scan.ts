@@ -9,12 +9,14 @@ export interface Finding {
 const RULE_PREFIX = "@secretlint/secretlint-rule-";
 /** The first would let a text switch the other rules off with a comment. The second takes long names for tokens. */
 const UNUSED_RULES = new Set([`${RULE_PREFIX}filter-comments`, `${RULE_PREFIX}vercel`]);
-const PLACEHOLDER = /x{8}|YOUR_?(KEY|TOKEN)/i;
+/** A whole token only: a URL with a made-up host may still hold a real password. */
+const PLACEHOLDER = /^(?=[\w-]+$).*(x{8}|YOUR_?(KEY|TOKEN))/i;
 
 /** What secretlint's rules pass. Mixed case tells a token from a long name or a placeholder. */
 const FORMATS = {
   pmq: /pmq_(?=[\w-]{0,42}[A-Z])(?=[\w-]{0,42}[a-z])[\w-]{43}(?![A-Za-z0-9])/,
   openai: /\bsk-(?:proj|svcacct|admin)-(?=[\w-]{0,39}[A-Z])(?=[\w-]{0,39}[a-z])[\w-]{40}/,
+  stripe: /\b[sr]k_live_(?=\w{0,23}[A-Z])(?=\w{0,23}[a-z])[A-Za-z0-9]{24}/,
   vercel: /\bvc[piark]_(?=(?:[A-Za-z]{0,59}\d){3})[A-Za-z0-9]{20,60}\b/,
   google: /\bAIza(?=[\w-]{0,34}\d)[\w-]{35}(?![\w-])/,
   aws: /\b(?:AKIA|ASIA)(?!X{16})[A-Z0-9]{16}(?<!EXAMPLE)\b/,

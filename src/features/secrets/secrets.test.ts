@@ -33,6 +33,11 @@ test("a credential is found inside lists and objects, also when only its key giv
   }
 });
 
+test.for([`postgres://app:${filler(12)}@xxxxxxxx.db.internal/your_token`, `sk_live_${filler(120)}`])(
+  "case %# is refused, though part of it is a placeholder or it is unusually long",
+  (body) => expect(refuseCredentials({ body })).rejects.toMatchObject({ status: 422 }),
+);
+
 test("an AWS key id is refused without its secret", async () => {
   const body = `AKIA${"Z9Q4".repeat(4)}`;
   await expect(refuseCredentials({ body })).rejects.toMatchObject({ details: { kind: "aws" } });

@@ -5,7 +5,7 @@ import type { Visits } from "../visits.ts";
 import type { McpEndpoint, McpRequest } from "./endpoint.ts";
 
 export function addMcpRoutes(app: FastifyInstance, dispatcher: Dispatcher, visits: Visits): void {
-  // The SDK is a fifth of the server's start, so it waits for its first client.
+  // Loading the SDK would slow the server's start, so it waits for its first client.
   let endpoint: Promise<McpEndpoint> | undefined;
   const load = async (): Promise<McpEndpoint> => new (await import("./endpoint.ts")).McpEndpoint(dispatcher);
   const route = { url: "/mcp/:toolset?", onRequest: visits.admit() };
